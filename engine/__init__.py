@@ -1,0 +1,1 @@
+"""Verdicts on names, links, text and skills; guarded HTTP; fetch and search."""

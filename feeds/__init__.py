@@ -1,0 +1,1 @@
+"""Lists: catalogue, download, formats and the compiled index."""

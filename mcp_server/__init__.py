@@ -1,0 +1,1 @@
+"""The front: MCP tools, HTTP API, pages, admin console, keys and usage."""

@@ -1,0 +1,1 @@
+"""DNS: wire format, policy, cache, upstreams, recursion, DNSSEC and listeners."""

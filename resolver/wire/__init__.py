@@ -1,0 +1,1 @@
+"""Reads and writes DNS packets. The only parser on the query path."""
