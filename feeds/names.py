@@ -1,0 +1,81 @@
+"""Domain names as people type them, and their one normal form."""
+
+import re
+from typing import Final
+
+from feeds.errors import UserError
+
+MAX_NAME_LENGTH: Final = 253
+MAX_LABEL_LENGTH: Final = 63
+# Mapping can drop characters, such as soft hyphens, so typed text may be longer than a name.
+MAX_TYPED_LENGTH: Final = 1024
+
+# Wider than host names: `_dmarc.example` and `r3---sn-x.example` are real.
+_LABEL_CHARACTERS: Final = re.compile(r"[a-z0-9_-]+")
+_ESCAPES: Final = {
+    byte: f"\\{byte:03d}" for byte in range(256) if not 0x20 < byte < 0x7F or chr(byte) in '.\\"();<>'
+}
+
+
+class InvalidName(UserError):
+    """The text is not a domain name."""
+
+    def __init__(self, text: str, cause: str) -> None:
+        super().__init__(f"{text[:80]!r} is not a domain name: {cause}")
+
+
+def normalise(text: str) -> str:
+    """The name in lower-case ASCII with no final dot. Unicode is mapped as browsers map it (UTS 46)."""
+    name = text.strip()
+    if len(name) > MAX_TYPED_LENGTH:
+        raise InvalidName(text, f"it is longer than {MAX_NAME_LENGTH} characters")
+    name = (name.lower() if name.isascii() else _to_ascii(name)).removesuffix(".")
+    for label in _labels(name, text):
+        if not _LABEL_CHARACTERS.fullmatch(label):
+            raise InvalidName(text, f"it contains {_LABEL_CHARACTERS.sub('', label)[0]!r}")
+    return name
+
+
+def to_wire(name: str) -> bytes:
+    """The lower-case wire form of a name. Both "" and "." are the root."""
+    if name in ("", "."):
+        return b"\0"
+    plain = name.lower().removesuffix(".") if name.isascii() else normalise(name)
+    return "".join([chr(len(label)) + label for label in _labels(plain, name)]).encode() + b"\0"
+
+
+def to_text(wire: bytes) -> str:
+    """The name with no final dot, or "." for the root. Odd bytes are escaped (RFC 1035 5.1)."""
+    labels = []
+    offset = 0
+    while length := wire[offset]:
+        offset += length + 1
+        labels.append(wire[offset - length : offset].decode("latin-1").translate(_ESCAPES))
+    return ".".join(labels) or "."
+
+
+def _labels(name: str, typed: str) -> list[str]:
+    if not name:
+        raise InvalidName(typed, "it is empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidName(typed, f"it is longer than {MAX_NAME_LENGTH} characters")
+    labels = name.split(".")
+    if "" in labels:
+        raise InvalidName(typed, "it has an empty label")
+    if len(name) > MAX_LABEL_LENGTH and max(map(len, labels)) > MAX_LABEL_LENGTH:
+        raise InvalidName(typed, f"a label is longer than {MAX_LABEL_LENGTH} characters")
+    return labels
+
+
+def _to_ascii(name: str) -> str:
+    import idna  # Its tables are large, and few names need them.
+
+    # `idna.encode` would refuse names that browsers open, such as emoji or a label with an underscore.
+    try:
+        mapped = idna.uts46_remap(name, std3_rules=False)
+    except idna.IDNAError:
+        raise InvalidName(name, "it has a character that names cannot hold") from None
+    return ".".join(
+        label if label.isascii() else "xn--" + label.encode("punycode").decode()
+        for label in mapped.split(".")
+    )
