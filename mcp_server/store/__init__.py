@@ -1,0 +1,1 @@
+"""The database: keys, rules, sessions and usage."""

@@ -1,0 +1,47 @@
+"""overlay.json: this node's copy of the entries, so that DNS never waits for the database."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from feeds.errors import UserError
+from mcp_server.store.entries import Entries, dump_entry, load_entries
+
+FORMAT = 1
+
+
+class DamagedMirror(UserError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Mirror:
+    revision: str
+    entries: Entries
+
+
+def overlay_path(state_dir: Path) -> Path:
+    return state_dir / "overlay.json"
+
+
+def read_mirror(state_dir: Path) -> Mirror:
+    path = overlay_path(state_dir)
+    try:
+        document = json.loads(path.read_bytes())
+        if document["format"] != FORMAT:
+            raise UserError("a later version of lookfirst wrote it")
+        return Mirror(document["revision"], load_entries(document["entries"]))
+    except (FileNotFoundError, NotADirectoryError):
+        return Mirror("", Entries())
+    except PermissionError:
+        raise UserError(f"no permission to read {path}: run this as the user that runs lookfirst") from None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, UserError) as error:
+        raise DamagedMirror(f"{path} cannot be read ({error})") from error
+
+
+def write_mirror(state_dir: Path, mirror: Mirror) -> None:
+    from feeds.store import write_atomically
+
+    entries = [dump_entry(entry) for entry in sorted(mirror.entries, key=lambda entry: entry.identity)]
+    document = {"format": FORMAT, "revision": mirror.revision, "entries": entries}
+    write_atomically(overlay_path(state_dir), json.dumps(document).encode())
