@@ -1,0 +1,1 @@
+"""Signed DNS hierarchies on loopback, made with ldns and served by NSD and Unbound."""
