@@ -1,0 +1,1 @@
+"""HTML to Markdown. Only worker processes import this."""

@@ -1,0 +1,1 @@
+"""Trains the scorer that finds a page's main content."""
