@@ -27,6 +27,7 @@ class AccessSettings:
     proxy_protocol: bool = False
     queries_per_second: int = 100
     limit_private_clients: bool = False
+    minimal_any: bool = True
     cookie_secret: str = field(default="", repr=False)
 
 
@@ -75,6 +76,7 @@ class CacheSettings:
 class LocalSettings:
     records: tuple[str, ...] = ()
     hosts_file: Path | None = None
+    special_zones: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
