@@ -1,0 +1,79 @@
+"""Where a host name's owner begins: subdomains, the registered label and the public suffix."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+DATA = Path(__file__).with_name("data")
+
+_LISTS = tomllib.loads((DATA / "suffixes.toml").read_text("utf-8"))
+_TENANT_SUFFIXES = frozenset(_LISTS["tenants"].split())
+_INFRASTRUCTURE = frozenset(_LISTS["infrastructure"].split())
+_VETTED_TOP_LEVEL = frozenset({"gov", "edu", "mil", "int", "bank"})
+_VETTED_SECOND_LEVEL = frozenset({"gov", "gob", "gouv", "govt", "go", "mil", "ac", "nhs", "bank"})
+
+
+class NameParts(NamedTuple):
+    subdomains: tuple[str, ...]
+    # What the owner chose. Empty for a bare suffix or an address.
+    label: str
+    suffix: str
+    # The suffix is a platform's, and the label is one of its tenants.
+    shared: bool
+    known_suffix: bool
+
+    @property
+    def registrable(self) -> str:
+        return f"{self.label}.{self.suffix}" if self.label else self.suffix
+
+    @property
+    def vetted(self) -> bool:
+        """Whether the registry admits only governments, universities or banks."""
+        if self.shared:
+            return False
+        *rest, top = self.suffix.split(".")
+        return top in _VETTED_TOP_LEVEL or (bool(rest) and rest[-1] in _VETTED_SECOND_LEVEL)
+
+
+@cache
+def _extractor() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    # With its defaults tldextract downloads the list, blocking and with no timeout.
+    return TLDExtract(
+        suffix_list_urls=(),
+        cache_dir=None,
+        include_psl_private_domains=True,
+        extra_suffixes=sorted(_TENANT_SUFFIXES),
+    )
+
+
+def split(host: str) -> NameParts:
+    """Split a lower-case host. Under an unknown top-level domain, the last label is the suffix."""
+    if ":" in host or host.rpartition(".")[2].isdigit():
+        return NameParts((), "", host, False, False)
+    found = _extractor().extract_str(host)
+    suffix = found.suffix or host.rpartition(".")[2]
+    *subdomains, label = host[: -len(suffix) - 1].split(".")
+    shared = found.is_private or suffix in _TENANT_SUFFIXES
+    return NameParts(tuple(subdomains), label, suffix, shared, bool(found.suffix))
+
+
+def registrable(host: str) -> str:
+    """The name that one owner controls. Each tenant of a shared platform has its own."""
+    return split(host).registrable
+
+
+def is_infrastructure(host: str) -> bool:
+    """Whether a cloud or delivery network made the name. Storage buckets are named by customers."""
+    if ".s3" in host or ".storage." in host:
+        return False
+    while host:
+        if host in _INFRASTRUCTURE:
+            return True
+        host = host.partition(".")[2]
+    return False

@@ -1,0 +1,99 @@
+"""Finds a brand's word in a label: spelt right, in lookalike characters, or mistyped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+import ahocorasick
+from rapidfuzz.distance import OSA
+
+from engine.names.brands import Brand
+from engine.names.lures import word_edges
+
+Spelling = Literal["exact", "inside", "homoglyph", "typo"]
+
+_SAME_SHAPE = str.maketrans("01i3457", "olleast")
+_MIN_HOMOGLYPH_LENGTH = 4
+_MIN_TYPO_LENGTH = 6
+_MIN_TWO_TYPOS_LENGTH = 10
+_MIN_THREE_TYPOS_LENGTH = 14
+# A brand's word may span this many hyphenated parts: "bank-of-america".
+_MAX_SEGMENTS = 3
+
+
+class Word(NamedTuple):
+    text: str
+    shape: str
+    distinctive: bool
+    brand: Brand
+
+
+class Sighting(NamedTuple):
+    word: Word
+    spelling: Spelling
+    # The part of the label that stands for the word, without hyphens.
+    piece: str
+
+
+def shape(text: str) -> str:
+    """One form for all ASCII spellings that look alike: "paypa1", "arnazon", "vvellsfargo"."""
+    return text.translate(_SAME_SHAPE).replace("rn", "m").replace("vv", "w")
+
+
+class Speller:
+    def __init__(self, brands: Iterable[Brand], is_ordinary: Callable[[str], bool]) -> None:
+        self._is_ordinary = is_ordinary
+        self._by_shape: dict[str, list[Word]] = defaultdict(list)
+        # A few slips seldom change both the first and the last three letters of a word.
+        self._by_end: dict[str, list[Word]] = defaultdict(list)
+        self._inner = ahocorasick.Automaton()
+        for brand in brands:
+            for text, distinctive in brand.words:
+                word = Word(text, shape(text), distinctive, brand)
+                self._by_shape[word.shape].append(word)
+                if distinctive:
+                    self._inner.add_word(word.shape, word)
+                if len(text) >= _MIN_TYPO_LENGTH:
+                    head = word.shape[:3]
+                    for key in {head, head[:2] + word.shape[3:4], "$" + word.shape[-3:]}:
+                        self._by_end[key].append(word)
+        self._inner.make_automaton()
+
+    def sightings(self, label: str) -> Iterator[Sighting]:
+        segments = label.replace("_", "-").split("-")
+        flat = "".join(segments)
+        for piece in _pieces(flat, segments):
+            form = shape(piece)
+            for word in self._by_shape.get(form, ()):
+                if piece == word.text:
+                    yield Sighting(word, "exact", piece)
+                elif len(word.text) >= _MIN_HOMOGLYPH_LENGTH and not self._is_ordinary(piece):
+                    yield Sighting(word, "homoglyph", piece)
+            if len(piece) >= _MIN_TYPO_LENGTH - 1 and form not in self._by_shape:
+                yield from self._typos(piece, form)
+        if len(self._inner):
+            for _, word in self._inner.iter(shape(flat)):
+                if word.text in flat:
+                    yield Sighting(word, "inside", word.text)
+                elif len(word.text) > _MIN_TYPO_LENGTH:
+                    yield Sighting(word, "typo", flat)
+
+    def _typos(self, piece: str, form: str) -> Iterator[Sighting]:
+        for word in (*self._by_end.get(form[:3], ()), *self._by_end.get("$" + form[-3:], ())):
+            length = len(word.text)
+            slips = 1 + (length >= _MIN_TWO_TYPOS_LENGTH) + (length >= _MIN_THREE_TYPOS_LENGTH)
+            close = OSA.distance(form, word.shape, score_cutoff=slips) <= slips
+            if close and not self._is_ordinary(piece):
+                yield Sighting(word, "typo", piece)
+
+
+def _pieces(flat: str, segments: list[str]) -> Iterable[str]:
+    """The stretches of a label that could be one word: between hyphens, lure words and digits."""
+    edges = sorted({0, *accumulate(map(len, segments)), *word_edges(flat)})
+    pieces = {flat: None}
+    for index, start in enumerate(edges):
+        for end in edges[index + 1 : index + 1 + _MAX_SEGMENTS]:
+            piece = flat[start:end]
+            pieces[piece] = pieces[piece.strip("0123456789")] = None
+    return pieces

@@ -1,0 +1,1 @@
+"""Static checks of agent skills. Nothing in a skill is ever run."""
