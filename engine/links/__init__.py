@@ -1,0 +1,1 @@
+"""Where a link leads, and whether to open it."""

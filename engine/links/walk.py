@@ -1,0 +1,186 @@
+"""Follow a link hop by hop. Each hop is judged, then resolved and vetted, and only then contacted."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from engine.context import Engine
+from engine.findings import DO_NOT_OPEN, Doubt, Finding, Unfinished
+from engine.http.errors import HttpError
+from engine.links.questions import deadline_in
+from engine.links.redirects import MAX_DELAY_SECONDS, page_targets, parse_refresh
+from engine.links.tokens import one_time_purpose
+from engine.links.trail import Hop, Trail
+from engine.links.url import InvalidUrl, Url, parse_typed, parse_url
+from engine.lookup import Caller
+
+if TYPE_CHECKING:
+    from engine.http.client import Session
+    from engine.http.reply import Reply
+
+MAX_WALKS = 400
+INSPECTED_BYTES = 128 * 1024
+_PAGE_TYPES = ("", "text/html", "application/xhtml+xml", "image/svg+xml")
+
+
+class _Turns(asyncio.Semaphore):
+    """Bounds the sockets that all callers hold open together."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(MAX_WALKS)
+
+
+@asynccontextmanager
+async def walk(
+    engine: Engine,
+    caller: Caller,
+    url: str,
+    *,
+    fetch: bool = False,
+    inspect: bool = False,
+    headers: Mapping[str, str] | None = None,
+    seconds: float | None = None,
+) -> AsyncIterator[Trail]:
+    """To `fetch` is to open the link: it goes out as written, by GET, and the last reply stays open."""
+    start = parse_typed(url)
+    trail = Trail(engine, caller, url)
+    async with AsyncExitStack() as resources:
+        deadline = deadline_in(seconds or engine.mcp.timeout_seconds)
+        walker = _Walker(engine, caller, trail, resources, deadline, fetch, inspect, headers or {})
+        try:
+            await walker.follow(start)
+        except HttpError as error:
+            trail.notes.append(Unfinished(error.code, str(error)))
+        _note_downgrade(trail)
+        yield trail
+
+
+class _Walker:
+    def __init__(
+        self,
+        engine: Engine,
+        caller: Caller,
+        trail: Trail,
+        resources: AsyncExitStack,
+        deadline: float,
+        fetch: bool,
+        inspect: bool,
+        headers: Mapping[str, str],
+    ) -> None:
+        self._engine = engine
+        self._caller = caller
+        self._trail = trail
+        self._resources = resources
+        self._deadline = deadline
+        self._fetch = fetch
+        self._inspect = inspect
+        self._headers = headers
+        self._session: Session | None = None
+
+    async def follow(self, url: Url) -> None:
+        trail, via = self._trail, "input"
+        requested: set[str] = set()
+        while trail.arrive(url, via):
+            hop = trail.hops[-1]
+            url = hop.url
+            if not requested and not self._fetch:
+                url = trail.cleaned(url)[0]
+                hop.evidence.consult_url_lists(url)
+            if url.origin + url.target in requested:
+                raise HttpError("redirect_loop", f"The link goes round in a loop at {url.host}.")
+            requested.add(url.origin + url.target)
+            await hop.evidence.consult_dns(self._deadline, past_ads=True)
+            if not hop.evidence.addresses or trail.score >= DO_NOT_OPEN:
+                return
+            if not self._fetch and (purpose := one_time_purpose(url)):
+                detail = f"This looks like a one-time {purpose} link on {url.host}."
+                raise HttpError("one_time_link", f"{detail} It was not requested, as that could use it up.")
+            reply = await self._request(url, hop.evidence.addresses)
+            hop.status = reply.status
+            if not (onward := await self._onward(reply)):
+                self._note_status(hop, reply.status)
+                trail.reply = reply if self._fetch else None
+                return
+            url, via = onward
+
+    async def _request(self, url: Url, addresses: list[str]) -> "Reply":
+        session = self._session or await self._open_session()
+        if not self._fetch and not self._inspect:
+            # A server that ignores HEAD must leave time for GET.
+            halfway = (deadline_in(0) + self._deadline) / 2
+            try:
+                reply = await session.request("HEAD", url, addresses, self._headers, halfway)
+            except HttpError as error:
+                if error.code not in ("timeout", "bad_reply"):
+                    raise
+            else:
+                if _head_settles_it(reply):
+                    return reply
+                with suppress(HttpError):
+                    await reply.read_start(0)  # Reaching the end of the reply keeps its connection open.
+        return await session.request("GET", url, addresses, self._headers, self._deadline)
+
+    async def _open_session(self) -> "Session":
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                await self._resources.enter_async_context(self._engine.shared(_Turns))
+        except TimeoutError:
+            raise HttpError("busy", f"More than {MAX_WALKS} links are being checked. Try again.") from None
+        self._session = await self._resources.enter_async_context(self._engine.http.session(self._caller))
+        return self._session
+
+    async def _onward(self, reply: "Reply") -> tuple[Url, str] | None:
+        here = reply.url
+        if (location := reply.location) is not None:
+            try:
+                return parse_url(location, here), "redirect"
+            except InvalidUrl:
+                raise HttpError("bad_redirect", f"{here.host} redirects to an invalid link.") from None
+        refreshes = filter(None, map(parse_refresh, reply.headers.get_list("refresh")))
+        targets = [(target, delay <= MAX_DELAY_SECONDS, "refresh") for delay, target in refreshes]
+        if self._inspect and reply.media_type in _PAGE_TYPES:
+            page = (await reply.read_start(INSPECTED_BYTES)).decode("utf-8-sig", errors="replace")
+            targets += [(target, certain, "page") for target, certain in page_targets(page)]
+        onward = None
+        for target, certain, via in targets:
+            with suppress(InvalidUrl):
+                url = parse_url(target, here)
+                if url.href.partition("#")[0] == here.href.partition("#")[0]:
+                    continue
+                if certain and not onward:
+                    onward = url, via
+                elif url.host != here.host and not (onward and url == onward[0]):
+                    self._trail.judge_carried(url)
+        return onward
+
+    def _note_status(self, hop: Hop, status: int) -> None:
+        if status < 300:
+            return
+        detail = f"{hop.url.host} answered {status}"
+        if status == 429 or not 400 <= status < 500 or hop.evidence.has("shortener"):
+            self._trail.notes.append(
+                Unfinished("server_error", f"{detail}, so where the link leads is unknown.")
+            )
+        else:
+            self._trail.notes.append(Finding("http_error", 0, f"{detail}."))
+
+
+def _head_settles_it(reply: "Reply") -> bool:
+    """Many servers answer HEAD with a bare 200 or an error, and redirect only on GET."""
+    if reply.location is not None:
+        return True
+    is_file = reply.media_type not in _PAGE_TYPES and not reply.media_type.startswith("text/")
+    return reply.status == 200 and is_file and reply.headers.get("content-length", "0") != "0"
+
+
+def _note_downgrade(trail: Trail) -> None:
+    """A wrapper's HTTPS says nothing about the link inside it."""
+    if trail.url.scheme == "http" and any(hop.url.scheme == "https" and hop.status for hop in trail.hops):
+        detail = f"An HTTPS link ends on {trail.url.host} over plain HTTP, which others can read and alter."
+        trail.notes.append(Doubt("downgrade", detail))
+    elif any(
+        a.url.scheme == "https" and a.status and b.url.scheme == "http" for a, b in pairwise(trail.hops)
+    ):
+        trail.notes.append(Finding("passing_downgrade", 10, "One hop after an HTTPS one uses plain HTTP."))

@@ -1,0 +1,1 @@
+"""Links and hidden content in messages."""

@@ -1,0 +1,86 @@
+"""A raw email (RFC 5322, MIME), taken apart into the texts that it shows."""
+
+import re
+from dataclasses import dataclass, field
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from email.message import Message
+
+_HEADERS = re.compile(r"(?:From [^\n]*\n)?(?:[A-Za-z][\w-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
+_MIME_HEADER = re.compile(
+    r"^(?:mime-version|content-type|content-transfer-encoding):|^subject:.*=\?", re.I | re.M
+)
+_NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=\s]")
+_HOLD_NO_LINKS = re.compile(r"image/(?!svg)|audio/|video/|font/|application/(?:x-)?(?:pgp|pkcs7)-signature")
+
+
+@dataclass(slots=True)
+class Parts:
+    bodies: list[str] = field(default_factory=list)
+    # These name many relays and signers, which are not links.
+    headers: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+
+
+def take_apart(text: str) -> Parts:
+    """Any other text is its own single body."""
+    start = text.lstrip("\ufeff \t\r\n")
+    headers = _HEADERS.match(start)
+    if not headers or not _MIME_HEADER.search(headers[0]):
+        return Parts(bodies=[text])
+    parts = Parts()
+    try:
+        for part in message_from_bytes(start.encode()).walk():
+            _read(part, parts)
+    except RecursionError:
+        return Parts(bodies=[text], unread=["a part that is nested too deeply"])
+    return parts
+
+
+def _read(part: Message, parts: Parts) -> None:
+    for name, value in part.raw_items():
+        if name.lower() == "subject":
+            parts.bodies.append(_subject(_as_given(value)))
+        else:
+            parts.headers.append(_as_given(f"{name}: {value}"))
+    parts.headers.append(_as_given(part.get_unixfrom() or ""))
+    parts.bodies += (_as_given(text) for text in (part.preamble, part.epilogue) if text)
+    if part.is_multipart():
+        return
+    encoding = str(part.get("content-transfer-encoding", "")).strip().lower()
+    del part["content-transfer-encoding"]
+    written = _payload(part).decode(errors="replace")
+    if encoding not in ("base64", "quoted-printable") or (
+        encoding == "base64" and _NOT_BASE64.search(written)
+    ):
+        parts.bodies.append(written)
+        if encoding != "base64":
+            return
+    part["content-transfer-encoding"] = encoding
+    kind = part.get_content_type()
+    if kind.startswith(("text/", "multipart/")) or kind.endswith(("xml", "json")):
+        try:
+            parts.bodies.append(_payload(part).decode(part.get_content_charset("utf-8"), errors="replace"))
+        except (LookupError, ValueError):
+            parts.bodies.append(_payload(part).decode(errors="replace"))
+            parts.unread.append("a part in an unknown character set")
+    elif not _HOLD_NO_LINKS.match(kind):
+        parts.unread.append(f"an attachment of type {_as_given(kind)}")
+
+
+def _payload(part: Message) -> bytes:
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _as_given(text: str) -> str:
+    """The parser holds bytes outside ASCII as surrogates."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _subject(value: str) -> str:
+    try:
+        return f"{make_header(decode_header(value))}" if "=?" in value else value
+    except (LookupError, ValueError, HeaderParseError):
+        return value
