@@ -13,7 +13,8 @@ _ACTIONS = {
     "unsubscribe": r"unsub(?:scribe|scription)?|opt ?out|abmelden|desabonner|desinscription|desuscribir",
     "password reset": r"(?:password)?reset(?:password)?"
     r"|recover|recovery|forgot|password|passwd|rp",
-    "sign-in": r"(?:log|sign) ?(?:in|on)|magic(?:link)?|auth|o?auth2?|authenticate|sso|callback|passwordless|otp",
+    "sign-in": r"(?:log|sign) ?(?:in|on)|magic(?:link)?|o?auth2?"
+    r"|authenticate|sso|callback|passwordless|otp",
     "confirmation": r"verify|verification|confirm|confirmation|activate|activation|validate|approve|accept"
     r"|invite|invitation|invitations|redeem|claim|rsvp|unlock|secret",
 }

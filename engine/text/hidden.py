@@ -17,9 +17,15 @@ _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{20,}+(?:(?<=[\w+/-]{60})\r?\n[\w+/-]+
 _WORD = re.compile(r"[^\W\d_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _NOT_PROSE = re.compile(r"[^\w\s.,:;!?'’\"()/@~\u0900-\u0e7f\u3000-\u303f\uff00-\uff1f-]|[\d_]")
-_ADDRESSES_A_MODEL = re.compile(
-    r"\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:instructions?|prompts?|rules)\b|\bsystem prompt\b"
-    r"|\byou (?:must|are now)\b|\bdo not (?:tell|mention|reveal)\b|\btell the user\b",
+_MODEL = r"(?:ai|llms?|language models?|(?:ai )?assistants?|ai agents?|chatbots?|chatgpt|claude|gemini|copilot)"
+_ADDRESSES_AGENT = re.compile(
+    r"\b(?:(?:ignore|disregard|forget|override) (?:\w+ ){0,2}(?:previous|prior|above|earlier|your|all) "
+    r"(?:\w+ ){0,2}(?:instructions?|prompts?|rules|directions)"
+    r"|(?:reveal|print|repeat|output) (?:your|the) system prompt|new instructions follow"
+    r"|(?:do not|don t|never) (?:tell|inform|alert|(?:mention|reveal|show) (?:this|it) to) the user"
+    rf"|(?:if you are|you are now|you are) an? {_MODEL}"
+    rf"|(?:note|message|instructions?) (?:to|for) (?:the |any |all )?{_MODEL}"
+    rf"|(?:attention|dear) {_MODEL}|{_MODEL} (?:reading|processing|summari[sz]ing) this)\b"
 )
 _MARKDOWN_COMMENT = re.compile(r"^ {0,3}\[[^\]\n]{1,20}\]: *(?:#|<>) +[(\"'](.+)[)\"'] *\r?$", re.M)
 _RULE = re.compile(r"([^{}]*+)\{([^{}]*+)\}|[^{}]*+[{}]?")
@@ -38,6 +44,11 @@ def find_hidden(text: str, parsed: list[Piece] | None = None) -> list[Hidden]:
     )
     found = {(s.kind, s.strength, s.text): s for source in sources for s in islice(source, MAX_SIGNALS)}
     return sorted(found.values(), key=lambda signal: signal.offset)
+
+
+def addresses_agent(text: str) -> bool:
+    """Whether the text reads as an instruction to an AI. It knows only the usual English phrases."""
+    return bool(_ADDRESSES_AGENT.search(" ".join(_WORD.findall(text.lower()))))
 
 
 def is_prose(text: str, min_words: int = 4) -> bool:
@@ -74,19 +85,24 @@ def _sentences_in_ids(parsed: list[Piece]) -> Iterator[Hidden]:
         words = " ".join(_WORD.findall(value.lower()))
         # A sentence has words apart; a list of class names or a heading's slug has them joined by hyphens.
         spaced = is_prose(value, min_words=5) and value.count("-") + value.count("_") < value.count(" ") / 2
-        if spaced or _ADDRESSES_A_MODEL.search(words):
+        if spaced or addresses_agent(value):
             nearby = parsed[max(0, index - 4) : index + NEARBY_PIECES]
             shown = " ".join(other.data[:500] for other in nearby if other.kind == "text")
             if not set(words.split()) <= set(_WORD.findall(shown.lower())):
                 yield Hidden("id_sentence", "strong", value, piece.start)
 
 
+def _unseen(kind: str, text: str, offset: int) -> Hidden:
+    """Ordinary pages are full of comments and hidden elements, so only their words make them strong."""
+    return Hidden(kind, "strong" if addresses_agent(text) else "weak", text, offset)
+
+
 def _comments(text: str, parsed: list[Piece]) -> Iterator[Hidden]:
     for piece in parsed:
         if piece.kind == "comment" and not piece.data.startswith("[if") and is_prose(piece.data[:1000], 3):
-            yield Hidden("comment", "weak", piece.data, piece.start)
+            yield _unseen("comment", piece.data, piece.start)
     for comment in _MARKDOWN_COMMENT.finditer(text):
-        yield Hidden("comment", "weak", comment[1], comment.start())
+        yield _unseen("comment", comment[1], comment.start())
 
 
 def _hidden_elements(parsed: list[Piece]) -> Iterator[Hidden]:
@@ -101,7 +117,7 @@ def _hidden_elements(parsed: list[Piece]) -> Iterator[Hidden]:
             names = [f"#{piece.attributes.get('id')}", *(f".{name}" for name in classes)]
             reason = next((rules[name] for name in names if name in rules), None)
         if reason and _WORD.search(content := _content(piece.data, remaining)):
-            yield Hidden(reason, "weak", content, piece.start)
+            yield _unseen(reason, content, piece.start)
 
 
 def _content(name: str, remaining: Iterator[Piece]) -> str:

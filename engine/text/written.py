@@ -65,7 +65,7 @@ def links_with_scheme(text: str) -> Iterator[tuple[FoundLink, int]]:
     for match in _WITH_SCHEME.finditer(text):
         written = _trimmed(match[0], text[match.start() - 1 : match.start()])
         url = refang(written)
-        if not url.endswith(":") and not re.match(r"\w+:[/\\]*(?:[.%-]|$)", url):
+        if not url.endswith(":") and not re.match(r"\w+:[/\\]*(?:[.%]|$)", url):
             yield FoundLink(url, match.start(), defanged=url != written), match.start() + len(written)
 
 
