@@ -1,0 +1,1 @@
+"""DNS over HTTP (RFC 8484)."""

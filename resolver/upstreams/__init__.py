@@ -1,0 +1,1 @@
+"""The sockets that we ask other servers through."""

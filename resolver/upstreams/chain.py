@@ -1,0 +1,38 @@
+"""Verifies a QUIC server's certificates by the same trust as TLS, which cannot do it for us."""
+
+import ipaddress
+import ssl
+import warnings
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import certifi
+from cryptography import x509
+from cryptography.x509.verification import PolicyBuilder, Store, VerificationError
+
+from resolver.listeners.endpoints import is_address
+from resolver.upstreams.trust import Trust, WrongDates, certificate_error
+
+
+def verify_chain(chain: Sequence[x509.Certificate], name: str, trust: Trust) -> None:
+    """Raises ConnectionError."""
+    subject = x509.IPAddress(ipaddress.ip_address(name)) if is_address(name) else x509.DNSName(name)
+    now = datetime.now(UTC)
+    try:
+        leaf, *intermediates = chain
+        # The moment nearest to now at which the server's own certificate is valid.
+        start = max(certificate.not_valid_before_utc for certificate in chain)
+        moment = min(max(now, start), leaf.not_valid_after_utc)
+        policy = PolicyBuilder().store(_authorities(trust.ca_file)).time(moment)
+        policy.build_server_verifier(subject).verify(leaf, intermediates)
+    except (VerificationError, ValueError, OSError) as error:
+        raise certificate_error(0, str(error).partition(" (encountered")[0]) from None
+    if moment != now and trust.check_dates:
+        raise WrongDates(early=now < moment)
+
+
+def _authorities(ca_file: Path | None) -> Store:
+    path = Path(ca_file or ssl.get_default_verify_paths().cafile or certifi.where())
+    with warnings.catch_warnings(action="ignore"):  # Some old roots have a serial number of zero.
+        return Store(x509.load_pem_x509_certificates(path.read_bytes()))
