@@ -9,6 +9,8 @@ from tests import isolation
 
 isolation.enter()
 
+pytest_plugins = ["tests.hierarchy.fixtures"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

@@ -1,0 +1,29 @@
+"""Builds the resolver's parts from settings. Workers and embedded resolvers share it."""
+
+from collections.abc import Sequence
+
+from feeds.policy import Policy
+
+from lookfirst.settings import Settings
+from resolver.lookup.build import build_resolver
+from resolver.lookup.resolver import Resolver
+from resolver.policy.local import LocalNames, LocalRecord
+from resolver.policy.rules import Rules
+from resolver.policy.view import Imitated
+
+
+def resolver_for(settings: Settings) -> Resolver:
+    return build_resolver(
+        settings.upstream, settings.dnssec, settings.forward, settings.state_dir, listen=settings.listen.dns
+    )
+
+
+def rules_for(settings: Settings, policy: Policy, records: Sequence[LocalRecord]) -> Rules:
+    local = LocalNames(records, special_zones=settings.local.special_zones)
+    return Rules(policy, settings.filter, settings.groups, local, settings.access, _lookalike_screen)
+
+
+def _lookalike_screen(protected: Sequence[str]) -> Imitated:
+    from engine.names.screen import LookalikeScreen
+
+    return LookalikeScreen(protected).imitated

@@ -1,0 +1,126 @@
+"""Hands the engine and the feed downloader the DNS look-ups that they need."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from feeds.policy import Policy
+from feeds.store import manifest_path, stamp
+
+from engine.context import Engine
+from engine.lookup import Caller, DnsAnswer, Lookup
+from feeds.errors import UserError
+from lookfirst.lists import current_policy, saved_policy
+from lookfirst.log import say
+from lookfirst.overlay import overlay_path
+from lookfirst.settings import Settings
+
+if TYPE_CHECKING:
+    from lookfirst.control import Control
+
+RECHECK_SECONDS = 0.1
+
+
+class _FreshPolicy:
+    """The policy, opened again when the index or the operator's entries change under a long-lived engine."""
+
+    def __init__(self, settings: Settings, policy: Policy, reread: Callable[[], Settings] | None) -> None:
+        self.settings = settings
+        self._policy = policy
+        self._reread = reread
+        self._checked = time.monotonic()
+        self._stamps = self._stamp()
+
+    def _stamp(self) -> object:
+        return stamp(manifest_path(self.settings.state_dir)), stamp(overlay_path(self.settings.state_dir))
+
+    def __call__(self) -> Policy:
+        if time.monotonic() - self._checked < RECHECK_SECONDS:
+            return self._policy
+        self._checked = time.monotonic()
+        try:
+            settings = self._reread() if self._reread else self.settings
+            stamps = self._stamp()
+            if stamps != self._stamps or settings != self.settings:
+                self._policy = saved_policy(settings)
+                self.settings, self._stamps = settings, stamps
+        except (UserError, OSError) as error:
+            say(f"{error}; the old settings and lists stay in force")
+        return self._policy
+
+
+class _OnFirstUse:
+    """Puts off importing and building the resolver, which many commands and sessions never need."""
+
+    def __init__(self, make: Callable[[], Lookup]) -> None:
+        self._make = make
+        self._lookup: Lookup | None = None
+
+    async def resolve(
+        self, name: str, record_type: str, caller: Caller, *, past_ads: bool = False
+    ) -> DnsAnswer:
+        self._lookup = self._lookup or self._make()
+        return await self._lookup.resolve(name, record_type, caller, past_ads=past_ads)
+
+
+@contextlib.asynccontextmanager
+async def open_engine(
+    settings: Settings,
+    offline: bool = False,
+    control: "Control | None" = None,
+    reread: Callable[[], Settings] | None = None,
+) -> AsyncIterator[Engine]:
+    """`reread` gives the settings as they are now. It is called often, so it must be cheap."""
+    policy = _FreshPolicy(settings, saved_policy(settings) if control else current_policy(settings), reread)
+
+    def make_lookup() -> Lookup:
+        from lookfirst.lookups import OwnLookup
+
+        if settings.mcp.resolvers and not offline:
+            return cleanup.enter_context(_remote(settings, settings.mcp.resolvers))
+        if control is not None:
+            return OwnLookup(control.query, settings.mcp.timeout_seconds)
+        from lookfirst.embedded import Embedded
+
+        embedded = cleanup.enter_context(
+            contextlib.closing(Embedded(lambda: (policy(), policy.settings), offline))
+        )
+        return OwnLookup(embedded.exchange, settings.mcp.timeout_seconds)
+
+    with contextlib.ExitStack() as cleanup:
+        async with Engine(
+            _OnFirstUse(make_lookup), policy, settings.mcp, settings.web, offline=offline
+        ) as engine:
+            yield engine
+
+
+@contextlib.contextmanager
+def _remote(settings: Settings, urls: Sequence[str]) -> Iterator[Lookup]:
+    from lookfirst.lookups import RemoteLookup
+
+    upstream = settings.upstream
+    with contextlib.closing(
+        RemoteLookup(urls, upstream.ca_file, upstream.bootstrap, settings.mcp.timeout_seconds)
+    ) as lookup:
+        yield lookup
+
+
+@contextlib.asynccontextmanager
+async def remote_lookup(settings: Settings, urls: Sequence[str]) -> AsyncIterator[Lookup]:
+    with _remote(settings, urls) as lookup:
+        yield lookup
+
+
+async def refresh_feeds(settings: Settings, force: bool = False, progress: Any = None) -> None:
+    """Download through our own upstream, since the system's resolver may be us, and then compile."""
+    import asyncio
+
+    from feeds.refresh import download
+
+    from lookfirst.embedded import FeedHosts
+    from lookfirst.lists import compile_if_stale
+
+    with contextlib.closing(FeedHosts(settings)) as hosts:
+        await download(settings.state_dir, settings.feeds, hosts.addresses, force, progress)
+    await asyncio.to_thread(compile_if_stale, settings)

@@ -1,0 +1,1 @@
+"""Who may ask, and what each client is told about a name."""

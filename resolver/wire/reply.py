@@ -1,0 +1,144 @@
+"""Puts a reply together from the client's own ID and question and a body that all clients share."""
+
+import struct
+from typing import Final
+
+from resolver.wire import codes
+from resolver.wire.message import RRset, parse_message
+from resolver.wire.names import MalformedPacket
+from resolver.wire.outgoing import padding_option
+from resolver.wire.query import EDNS_DO, HAS_EDNS, NO_EDNS, WANTS_AD, Form
+from resolver.wire.records import RecordWriter
+
+REPLY_BLOCK_BYTES: Final = 468  # RFC 8467 4.1
+MAX_EDE_TEXT_BYTES: Final = 200
+_OPT_HEAD_BYTES: Final = 9
+_MAX_HEADS: Final = 4096
+_PROOF_TYPES: Final = (codes.NSEC, codes.NSEC3, codes.DS)
+
+_pack_head: Final = struct.Struct("!5H").pack
+_pack_opt: Final = struct.Struct("!BHHBBHH").pack
+_pack_pair: Final = struct.Struct("!HH").pack
+
+
+def option(code: int, value: bytes) -> bytes:
+    return _pack_pair(code, len(value)) + value
+
+
+def _opt_records(rcode: int, options: bytes) -> list[bytes]:
+    """The OPT record for each value of `Form.edns`."""
+    return [b""] + [
+        _pack_opt(0, codes.OPT, codes.UDP_PAYLOAD_BYTES, rcode >> 4, 0, flags, len(options)) + options
+        for flags in (0, codes.DO)
+    ]
+
+
+_PLAIN_OPTS: Final = _opt_records(0, b"")
+
+
+class Body:
+    """A reply less its ID, its question and the flags that echo the query."""
+
+    __slots__ = ("opts", "records", "shape", "ttl_offsets")
+
+    def __init__(
+        self,
+        rcode: int,
+        records: bytes = b"",
+        answers: int = 0,
+        authorities: int = 0,
+        flags: int = 0,
+        ede: int = -1,
+        ede_text: str = "",
+    ) -> None:
+        self.shape = answers << 32 | authorities << 16 | flags | rcode & 15
+        self.records = records
+        self.ttl_offsets: tuple[int, ...] = ()
+        self.opts = _PLAIN_OPTS
+        if ede >= 0:
+            text = ede_text.encode()[:MAX_EDE_TEXT_BYTES].decode(errors="ignore").encode()
+            self.opts = _opt_records(rcode, option(codes.OPTION_EDE, ede.to_bytes(2, "big") + text))
+        elif rcode > 15:
+            self.opts = _opt_records(rcode, b"")
+
+    def count_down(self, seconds: int) -> None:
+        records = bytearray(self.records)
+        for offset in self.ttl_offsets:
+            ttl = int.from_bytes(self.records[offset : offset + 4], "big")
+            records[offset : offset + 4] = max(0, ttl - seconds).to_bytes(4, "big")
+        self.records = bytes(records)
+
+
+TRUNCATED: Final = Body(codes.NOERROR, flags=codes.TC)
+
+
+def render(
+    qname: bytes,
+    rcode: int,
+    answer: list[RRset],
+    authority: list[RRset],
+    flags: int,
+    dnssec_ok: bool,
+    ede: int = -1,
+    ede_text: str = "",
+) -> Body:
+    """Without DO a client gets no DNSSEC record that it did not ask for (RFC 4035 3.2.1)."""
+    writer = RecordWriter(qname)
+    for rrset in answer:
+        writer.write(rrset, dnssec_ok)
+    answers = len(writer.pieces)
+    for rrset in authority:
+        if dnssec_ok or rrset.rtype not in _PROOF_TYPES:
+            writer.write(rrset, dnssec_ok)
+    body = Body(rcode, b"".join(writer.pieces), answers, len(writer.pieces) - answers, flags, ede, ede_text)
+    body.ttl_offsets = tuple(writer.ttl_offsets)
+    return body
+
+
+_heads: Final[dict[int, bytes]] = {}
+
+
+def _head(shape: int, questions: int) -> bytes:
+    flags = shape & 0xFFFF & ~WANTS_AD | codes.QR | codes.RA
+    if not shape & WANTS_AD:
+        flags &= ~codes.AD
+    return _pack_head(flags, questions, shape >> 32, shape >> 16 & 0xFFFF, 1 if shape & HAS_EDNS else 0)
+
+
+def assemble(packet: bytes, end: int, form: Form, body: Body) -> bytes:
+    """The reply to `packet`, whose name ends at `end`."""
+    shape = body.shape | form.bits
+    head = _heads.get(shape)
+    if head is None:
+        if len(_heads) >= _MAX_HEADS:
+            _heads.clear()
+        head = _heads[shape] = _head(shape, 1)
+    return b"".join((packet[:2], head, packet[12 : end + 4], body.records, body.opts[form.edns]))
+
+
+def header_only(packet: bytes, rcode: int) -> bytes:
+    """The reply to a packet whose question cannot be read."""
+    form = Form(packet[2] << 8 | packet[3], rcode)
+    return packet[:2] + _head(form.bits | form.rcode, 0)
+
+
+def with_options(reply: bytes, form: Form, body: Body, options: bytes, padded: bool) -> bytes:
+    """Add EDNS options to a reply that `assemble` made from `body`."""
+    if form.edns == NO_EDNS:
+        return reply
+    if padded and len(reply) + len(options) < codes.MAX_MESSAGE_BYTES - REPLY_BLOCK_BYTES:
+        options += padding_option(len(reply) + len(options), REPLY_BLOCK_BYTES)
+    length_at = len(reply) - len(body.opts[EDNS_DO]) + _OPT_HEAD_BYTES
+    options = reply[length_at + 2 :] + options
+    return reply[:length_at] + len(options).to_bytes(2, "big") + options
+
+
+def lifetime(reply: bytes) -> int:
+    """Seconds for which an HTTP cache may keep a reply (RFC 8484 5.1)."""
+    if len(reply) < codes.HEADER_BYTES or reply[6:10] == b"\0\0\0\0":
+        return 0
+    try:
+        message = parse_message(reply)
+    except MalformedPacket:
+        return 0
+    return min([rrset.ttl for rrset in message.answer + message.authority], default=0)
