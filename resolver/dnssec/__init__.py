@@ -1,0 +1,1 @@
+"""The DNSSEC validator. It owns no socket and no clock."""

@@ -1,0 +1,142 @@
+"""Decides whether a scrubbed reply is secure, insecure or bogus (RFC 4035 5)."""
+
+import asyncio
+
+from feeds.names import to_text
+from resolver.answer import Bogus
+from resolver.dnssec import denial
+from resolver.dnssec.chain import Chain
+from resolver.dnssec.keys import KeyRing
+from resolver.dnssec.signatures import describe, signer_of, unsigned
+from resolver.dnssec.trust import Trust
+from resolver.lookup.reply import Reply
+from resolver.lookup.work import Work
+from resolver.wire.codes import (
+    DNAME,
+    DS,
+    EDE_BOGUS,
+    EDE_NSEC3_ITERATIONS,
+    NOERROR,
+    NXDOMAIN,
+    RRSIG,
+    SOA,
+)
+from resolver.wire.message import RRset
+from resolver.wire.names import parent
+
+
+class Validator:
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        self._verifier = chain.verifier
+
+    async def validate(self, reply: Reply, work: Work) -> Reply:
+        """Raise Bogus, or return the reply with `secure` set and no unchecked record from a secure zone."""
+        reply.secure = bool(reply.records) or reply.denied
+        offered = reply.authority
+        reply.authority = []
+        dname: RRset | None = None
+        for rrset in reply.records:
+            if dname is not None and rrset.name != dname.name:  # This is the CNAME that we made from it.
+                rrset.ttl = dname.ttl
+                dname = None
+                continue
+            dname = rrset if rrset.rtype == DNAME else None
+            name = parent(rrset.name) if rrset.rtype == DS else rrset.name
+            signer = signer_of(rrset, name) if rrset.signatures else b""
+            trust = self.chain.known(name)
+            if trust is None or trust.broken or (trust.keys is not None and trust.zone != signer):
+                if rrset.rtype == RRSIG:  # Nothing signs signatures (RFC 4035 2.2).
+                    reply.secure = False
+                    continue
+                trust = await self._trust_for(name, signer, work)
+            if trust.keys is None:
+                _mark_insecure(reply, trust, name, work)
+                continue
+            if denial.pause_is_due(work):
+                await asyncio.sleep(0)
+            encloser = self._verifier.verify(rrset, trust.zone, trust.keys, work)
+            if encloser:
+                await self._prove(reply, offered, trust.zone, trust.keys, work, rrset, encloser)
+            if work.trace is not None:
+                work.note("secure", rrset.name, f"{describe(rrset.name, rrset.rtype)} has a valid signature")
+        if reply.denied:
+            await self._validate_denial(reply, offered, work)
+        if offered and not reply.secure:
+            reply.authority += [rrset for rrset in offered if self._is_insecure(rrset, reply)]
+        return reply
+
+    async def _trust_for(self, name: bytes, signer: bytes, work: Work) -> Trust:
+        """A signer counts only from the name's own anchor down. With none, the name must prove insecure."""
+        return await self.chain.trust_at(
+            signer if len(signer) >= len(self.chain.anchor_of(name)) else name, work
+        )
+
+    async def _validate_denial(self, reply: Reply, offered: list[RRset], work: Work) -> None:
+        name = parent(reply.target) if reply.rtype == DS else reply.target
+        soa = next((rrset for rrset in offered if rrset.rtype == SOA), None)
+        signer = max((signer_of(rrset, name) for rrset in ([soa] if soa else offered)), key=len, default=b"")
+        trust = self.chain.known(name)
+        if trust is None or trust.broken or (trust.keys is not None and trust.zone != signer):
+            trust = await self._trust_for(name, signer, work)
+        if trust.keys is None:
+            _mark_insecure(reply, trust, name, work)
+            return
+        if soa is not None:
+            if soa.name != trust.zone:
+                raise unsigned(soa, trust.zone) if not signer else _foreign_soa(soa, trust.zone)
+            self._verifier.verify(soa, trust.zone, trust.keys, work)
+            reply.authority.insert(0, soa)
+        await self._prove(reply, offered, trust.zone, trust.keys, work, soa, b"")
+        if reply.secure and work.trace is not None:
+            work.note("secure", reply.target, "its absence has a valid proof")
+
+    async def _prove(
+        self,
+        reply: Reply,
+        offered: list[RRset],
+        zone: bytes,
+        keys: KeyRing,
+        work: Work,
+        subject: RRset | None,
+        encloser: bytes,
+    ) -> None:
+        """Prove that `subject` rightly came from the wildcard at `encloser`, or else the reply's denial."""
+        proofs = await denial.verified_proofs(offered, zone, keys, self._verifier, work)
+        reply.authority += [rrset for rrset in proofs if rrset not in reply.authority]
+        try:
+            records = denial.read_proofs(zone, proofs, self.chain.max_iterations, work)
+        except denial.TooManyIterations as costly:
+            reply.secure = False
+            reply.ede, reply.ede_text = EDE_NSEC3_ITERATIONS, str(costly)
+            work.note("insecure", zone, reply.ede_text)
+            return
+        if subject is not None and encloser:
+            proven = denial.prove_wildcard(records, subject.name, encloser)
+        elif reply.rcode == NXDOMAIN and records.types_at(reply.target) is None:
+            proven = denial.prove_no_name(records, reply.target)
+        else:
+            # The rcode is not signed, and some servers give NXDOMAIN for an empty non-terminal.
+            proven = denial.prove_no_data(records, reply.target, reply.rtype)
+            reply.rcode = NOERROR
+        if not proven:
+            reply.secure = False
+            work.note("insecure", zone, "its proof is an opt-out span, where unsigned zones may lie")
+        if subject is not None:  # It must not outlive its proof (RFC 9077 3).
+            subject.ttl = min([subject.ttl] + [rrset.ttl for rrset in proofs])
+
+    def _is_insecure(self, rrset: RRset, reply: Reply) -> bool:
+        trust = self.chain.known(reply.target if rrset.rtype == SOA else rrset.name)
+        return trust is not None and trust.keys is None and not trust.broken and rrset not in reply.authority
+
+
+def _mark_insecure(reply: Reply, trust: Trust, name: bytes, work: Work) -> None:
+    reply.secure = False
+    if trust.ede >= 0:
+        reply.ede, reply.ede_text = trust.ede, trust.reason
+    if work.trace is not None:
+        work.note("insecure", name, trust.reason)
+
+
+def _foreign_soa(soa: RRset, zone: bytes) -> Bogus:
+    return Bogus(EDE_BOGUS, f"the denial carries the SOA of {to_text(soa.name)}, not of {to_text(zone)}")

@@ -1,0 +1,1 @@
+"""Turns a question into an answer: picks a source, scrubs its replies and follows aliases."""

@@ -1,0 +1,145 @@
+"""Assembles a resolver from its settings."""
+
+import socket
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+from feeds.errors import ConfigError, UserError
+from feeds.names import normalise, to_wire
+from resolver.answer import Clock
+from resolver.dnssec.algorithms import Algorithm, supported_algorithms
+from resolver.dnssec.anchors import Anchors, read_anchors, require_usable
+from resolver.dnssec.chain import Chain
+from resolver.dnssec.denial import MAX_ITERATIONS
+from resolver.dnssec.signatures import Verifier
+from resolver.dnssec.validator import Validator
+from resolver.lookup.forwarder import Forwarder, Pool
+from resolver.lookup.loops import LoopProbes
+from resolver.lookup.resolver import Resolver, Route
+from resolver.lookup.source import Source
+from resolver.settings import DnssecSettings, ForwardSettings, UpstreamSettings
+from resolver.upstreams.address import parse_upstream
+from resolver.upstreams.pool import UpstreamPool
+from resolver.wire.names import ROOT
+
+if TYPE_CHECKING:
+    from resolver.recursion.exchange import Network
+
+RECURSIVE: Final = "recursive"
+
+
+def build_resolver(
+    upstream: UpstreamSettings,
+    dnssec: DnssecSettings,
+    forward: Sequence[ForwardSettings],
+    state_dir: Path | None,
+    *,
+    clock: Clock = time,
+    network: "Network | None" = None,
+    listen: Sequence[str] = (),
+    algorithms: Mapping[int, Algorithm] | None = None,
+    pool: Pool | None = None,
+) -> Resolver:
+    """`listen` holds our own DNS endpoints. `network`, `algorithms` and `pool` replace the real ones."""
+    probes = LoopProbes(f"{socket.gethostname()} {state_dir}".encode())
+    private: dict[bytes, Forwarder] = {}
+    for zone, rule in zip(_forward_zones(forward), forward, strict=True):
+        private[zone] = Forwarder(
+            zone, UpstreamPool(rule.servers, upstream.ca_file, clock=clock), private, probes, clock
+        )
+
+    source: Source
+    undated_source: Source
+    if _is_recursive(upstream):
+        from resolver.recursion.addresses import AddressFilter, root_addresses
+        from resolver.recursion.iterator import Iterator
+        from resolver.upstreams.direct import DirectNetwork
+
+        source = undated_source = Iterator(
+            network or DirectNetwork(),
+            root_addresses(upstream),
+            AddressFilter(upstream, listen),
+            upstream.qname_minimisation,
+            private or None,
+            clock,
+        )
+    else:
+        pool = pool or UpstreamPool(
+            upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, clock=clock
+        )
+        source = Forwarder(ROOT, pool, private or None, probes, clock)
+        undated_source = Forwarder(ROOT, pool, private or None, probes, clock, ignore_dates=True)
+
+    negative = _names("dnssec.negative_anchors", dnssec.negative_anchors)
+    anchors = Anchors(read_anchors(dnssec.trust_anchors), negative, state_dir)
+    usable = supported_algorithms(dnssec.allow_sha1) if algorithms is None else algorithms
+
+    def route(source: Source, check_dates: bool) -> Route:
+        chain = Chain(
+            source, anchors, Verifier(usable, clock, check_dates), dnssec.max_nsec3_iterations, clock
+        )
+        return Route(source, Validator(chain) if dnssec.validate else None)
+
+    time_servers = _names("dnssec.time_servers", dnssec.time_servers)
+    return Resolver(route(source, True), route(undated_source, False), private, time_servers, probes, clock)
+
+
+def check_settings(
+    upstream: UpstreamSettings, dnssec: DnssecSettings, forward: Sequence[ForwardSettings]
+) -> None:
+    """Raise ConfigError for settings that `build_resolver` would refuse, or that could not work."""
+    if _is_recursive(upstream):
+        from resolver.recursion.addresses import root_addresses
+
+        root_addresses(upstream)
+    else:
+        _check_servers("upstream.servers", upstream.servers)
+    _forward_zones(forward)
+    for rule in forward:
+        _check_servers(f"forward.servers of {rule.zone}", rule.servers)
+    _names("dnssec.negative_anchors", dnssec.negative_anchors)
+    _names("dnssec.time_servers", dnssec.time_servers)
+    if not 0 <= dnssec.max_nsec3_iterations <= MAX_ITERATIONS:
+        raise ConfigError(
+            f"dnssec.max_nsec3_iterations is {dnssec.max_nsec3_iterations}; use 0 to {MAX_ITERATIONS}"
+        )
+    if dnssec.validate:
+        require_usable(read_anchors(dnssec.trust_anchors), supported_algorithms(dnssec.allow_sha1))
+
+
+def _check_servers(key: str, servers: Sequence[str]) -> None:
+    if not servers:
+        raise ConfigError(f'{key} is empty; give a URL such as "udp://192.168.1.1"')
+    for url in servers:
+        try:
+            parse_upstream(url)
+        except UserError as error:
+            raise ConfigError(f"{key}: {error}") from None
+
+
+def _is_recursive(upstream: UpstreamSettings) -> bool:
+    recursive = any(server.strip().lower() == RECURSIVE for server in upstream.servers)
+    if recursive and len(upstream.servers) > 1:
+        raise ConfigError(f'upstream.servers mixes "{RECURSIVE}" with other servers; use one or the other')
+    return recursive
+
+
+def _forward_zones(forward: Sequence[ForwardSettings]) -> tuple[bytes, ...]:
+    zones = _names("forward.zone", [rule.zone for rule in forward])
+    for index, zone in enumerate(zones):
+        if zone == ROOT:
+            raise ConfigError(
+                "forward.zone is the root, which would turn validation off; use upstream.servers"
+            )
+        if zone in zones[:index]:
+            raise ConfigError(f"forward.zone {forward[index].zone} is given twice; list its servers together")
+    return zones
+
+
+def _names(key: str, names: Iterable[str]) -> tuple[bytes, ...]:
+    try:
+        return tuple(ROOT if name.strip() == "." else to_wire(normalise(name)) for name in names)
+    except UserError as error:
+        raise ConfigError(f"{key}: {error}") from None

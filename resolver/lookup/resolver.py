@@ -1,0 +1,161 @@
+"""Answers one question: routes it, follows its aliases and has each step validated."""
+
+import asyncio
+from typing import Any, Final
+
+from feeds.names import to_text
+from resolver.answer import Answer, Clock, ResolveError
+from resolver.dnssec.validator import Validator
+from resolver.lookup.forwarder import Forwarder
+from resolver.lookup.loops import LoopProbes
+from resolver.lookup.reply import MAX_ALIASES, Reply, too_many_aliases
+from resolver.lookup.source import Source, fetch_valid
+from resolver.lookup.work import Event, Work
+from resolver.wire.codes import EDE_SIGNATURE_EXPIRED, EDE_SIGNATURE_NOT_YET_VALID, TXT
+from resolver.wire.message import RRset
+from resolver.wire.names import is_within
+
+# RFC 5011 2.3 asks for a look at the root's keys no more than hourly, and at least twice in their TTL.
+ANCHOR_CHECK_SECONDS: Final = 6 * 3600.0
+UNDATED_TTL: Final = 30
+
+
+class Route:
+    """The source of public names, and the validator of its replies."""
+
+    def __init__(self, source: Source, validator: Validator | None) -> None:
+        self.source = source
+        self.validator = validator
+
+
+class Resolver:
+    def __init__(
+        self,
+        public: Route,
+        undated: Route,
+        private: dict[bytes, Forwarder],
+        time_servers: tuple[bytes, ...],
+        probes: LoopProbes,
+        clock: Clock,
+    ) -> None:
+        """`undated` checks everything but dates. It is for `time_servers` alone, when `public` fails."""
+        self._public = public
+        self._undated = undated
+        self._private = private
+        self._time_servers = time_servers
+        self._probes = probes
+        self._clock = clock
+        self._chain = None if public.validator is None else public.validator.chain
+        self._upstream = public.source if isinstance(public.source, Forwarder) else None
+        self._forwarders = [*([self._upstream] if self._upstream else []), *private.values()]
+
+    async def resolve(
+        self, name: bytes, rtype: int, checking_disabled: bool = False, trace: list[Event] | None = None
+    ) -> Answer:
+        if rtype == TXT and (probe_answer := self._probes.answer(name)):
+            return probe_answer
+        work = Work(self._clock.monotonic(), trace)
+        try:
+            return await self._follow_aliases(self._public, name, rtype, checking_disabled, work)
+        except ResolveError as error:
+            by_dates = error.ede in (EDE_SIGNATURE_EXPIRED, EDE_SIGNATURE_NOT_YET_VALID)
+            if not (by_dates or self._certificates_fail_by_dates()) or not any(
+                is_within(name, server) for server in self._time_servers
+            ):
+                raise
+        # A machine that boots with a wrong clock needs its time server's address to put it right.
+        work.note("insecure", name, "it is in dnssec.time_servers, so it is checked again without dates")
+        answer = await self._follow_aliases(self._undated, name, rtype, checking_disabled, work)
+        answer.secure = False
+        for rrset in answer.records + answer.authority:
+            rrset.ttl = min(rrset.ttl, UNDATED_TTL)
+        return answer
+
+    def is_private(self, name: bytes) -> bool:
+        return bool(self._private) and self._forwarder_for(name) is not None
+
+    def loops_back(self, name: bytes) -> bool:
+        """Whether the servers that we would ask are known to send our queries back to us."""
+        forwarder = self._forwarder_for(name) or self._upstream
+        return forwarder is not None and forwarder.loops_back()
+
+    def health(self) -> dict[str, Any]:
+        loops = [to_text(forwarder.zone) for forwarder in self._forwarders if forwarder.loops_back()]
+        clock_suspect = self._certificates_fail_by_dates() or (
+            self._chain is not None and self._chain.verifier.clock_watch.is_suspect()
+        )
+        problems = [
+            f"Forwarding loop: the servers for {'all names' if zone == '.' else zone} send queries back to "
+            "this resolver. Remove the rule at one end."
+            for zone in loops
+        ]
+        if clock_suspect:
+            problems.append(
+                "This machine's clock looks wrong: signatures or certificates are out of date by it. "
+                "Names in dnssec.time_servers still resolve, so that it can be set."
+            )
+        if self._chain is not None:
+            problems += self._chain.anchors.problems()
+        return {
+            "upstreams": [row for forwarder in self._forwarders for row in forwarder.pool.health()],
+            "clock_suspect": clock_suspect,
+            "forwarding_loops": loops,
+            "problems": problems,
+        }
+
+    async def maintain(self) -> None:
+        """Keep an idle resolver's root anchors current. Runs until it is cancelled."""
+        while True:
+            await asyncio.sleep(ANCHOR_CHECK_SECONDS)
+            if self._chain is not None:
+                await self._chain.refresh_root()
+
+    def close(self) -> None:
+        for forwarder in self._forwarders:
+            forwarder.close()
+
+    def _certificates_fail_by_dates(self) -> bool:
+        return self._upstream is not None and self._upstream.pool.clock_suspect
+
+    async def _follow_aliases(
+        self, route: Route, name: bytes, rtype: int, checking_disabled: bool, work: Work
+    ) -> Answer:
+        validator = route.validator
+        earlier: Reply | None = None
+        while True:
+            forwarder = self._forwarder_for(name) if self._private else None
+            if forwarder is not None:
+                work.note("insecure", name, "it is in a [[forward]] zone, which is private and not validated")
+                reply = await forwarder.fetch(name, rtype, work)
+            elif validator is None or checking_disabled:
+                reply = await route.source.fetch(name, rtype, work)
+            else:
+                reply = await fetch_valid(route.source, name, rtype, work, validator.validate)
+            if earlier is not None:
+                _prepend(earlier, reply)
+            if not reply.unfinished:
+                return reply
+            name = reply.target
+            earlier = reply
+
+    def _forwarder_for(self, name: bytes) -> Forwarder | None:
+        while True:
+            forwarder = self._private.get(name)
+            if forwarder is not None or not name[0]:
+                return forwarder
+            name = name[name[0] + 1 :]
+
+
+def _prepend(earlier: Reply, reply: Reply) -> None:
+    reply.aliases += earlier.aliases
+    if reply.aliases > MAX_ALIASES:
+        raise too_many_aliases()
+    reply.records = _distinct(earlier.records + reply.records)
+    reply.authority = _distinct(reply.authority + earlier.authority)
+    reply.secure = reply.secure and earlier.secure
+    if reply.ede < 0:
+        reply.ede, reply.ede_text = earlier.ede, earlier.ede_text
+
+
+def _distinct(rrsets: list[RRset]) -> list[RRset]:
+    return list({(rrset.name, rrset.rtype): rrset for rrset in rrsets}.values())

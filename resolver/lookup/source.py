@@ -1,0 +1,46 @@
+"""Where replies come from: a forwarder or the iterator."""
+
+from collections.abc import Awaitable, Callable
+from typing import Final, Protocol, TypeVar
+
+from resolver.answer import Bogus, ResolveError
+from resolver.lookup.reply import Reply
+from resolver.lookup.work import Work
+
+T = TypeVar("T")
+
+MAX_SECOND_OPINIONS: Final = 4
+
+
+class BrokenChain(Bogus):
+    """The fault lies in the keys above the data, so fetching the data again cannot mend it."""
+
+
+class Source(Protocol):
+    async def fetch(self, name: bytes, rtype: int, work: Work, avoid: tuple[str, ...] = ()) -> Reply:
+        """A scrubbed reply that is the caller's to change, from a server that is not in `avoid`."""
+
+    def referred_ds(self, name: bytes) -> Reply | None:
+        """What the referral to this name said about its DS records, if there was one."""
+
+    def signed_cut(self, zone: bytes, name: bytes) -> bytes | None:
+        """Where `zone` is known to delegate on the way down to `name`, if anywhere."""
+
+
+async def fetch_valid(
+    source: Source, name: bytes, rtype: int, work: Work, check: Callable[[Reply, Work], Awaitable[T]]
+) -> T:
+    """Return what `check` makes of a reply. While that is bogus, try the zone's other servers."""
+    avoid: tuple[str, ...] = ()
+    reply = await source.fetch(name, rtype, work)
+    while True:
+        try:
+            return await check(reply, work)
+        except Bogus as bogus:
+            if isinstance(bogus, BrokenChain) or not reply.server or len(avoid) == MAX_SECOND_OPINIONS:
+                raise
+            avoid += (reply.server,)
+            try:
+                reply = await source.fetch(name, rtype, work, avoid)
+            except ResolveError:
+                raise bogus from None

@@ -1,0 +1,1 @@
+"""Resolution from the root servers down. Imported only in recursive mode."""

@@ -1,0 +1,65 @@
+"""Tells what kind of reply a zone's server gave."""
+
+from enum import Enum
+from typing import Final
+
+from resolver.wire.codes import AA, ANY, CNAME, DNAME, DS, NOERROR, NS, NXDOMAIN, RA, SOA, YXDOMAIN
+from resolver.wire.message import Message, RRset
+from resolver.wire.names import is_within
+
+_RCODES: Final = {1: "FORMERR", 2: "SERVFAIL", 4: "NOTIMP", 5: "REFUSED"}
+
+
+class Kind(Enum):
+    ANSWER = "an answer"  # Data, an alias or a denial.
+    REFERRAL = "a referral"
+    CACHED = "it answers from a cache, not as the zone's server"
+    EMPTY = "an empty reply"
+    LAME = "it does not serve the zone"
+    ERROR = "an error"
+
+
+def classify(message: Message, zone: bytes) -> Kind:
+    if message.rcode not in (NOERROR, NXDOMAIN, YXDOMAIN):
+        return Kind.ERROR
+    name = message.qname
+    answers = any(
+        rrset.rtype in (message.qtype, CNAME) or message.qtype == ANY
+        if rrset.name == name
+        else rrset.rtype == DNAME and is_within(name, rrset.name) and is_within(rrset.name, zone)
+        for rrset in message.answer
+    )
+    if not answers:
+        if message.rcode == YXDOMAIN:
+            return Kind.ERROR
+        owners = [rrset.name for rrset in message.authority if rrset.rtype == SOA]
+        if message.rcode == NOERROR and not any(is_within(owner, zone) for owner in owners):
+            if referred_servers(message, zone) is not None:
+                return Kind.REFERRAL
+            owners += [rrset.name for rrset in message.authority if rrset.rtype == NS]
+            if not message.flags & AA:
+                # A parent that knows nothing of DNSSEC answers a DS query with the delegation.
+                if message.qtype == DS and name in owners and name != zone:
+                    return Kind.ANSWER
+                return Kind.LAME if owners else Kind.EMPTY
+            if owners and not any(is_within(owner, zone) for owner in owners):
+                return Kind.LAME
+    return Kind.CACHED if message.flags & (AA | RA) == RA else Kind.ANSWER
+
+
+def referred_servers(message: Message, zone: bytes) -> RRset | None:
+    """The NS set that leads down from the zone towards the question."""
+    for rrset in message.authority:
+        if (
+            rrset.rtype == NS
+            and rrset.name != zone
+            and is_within(rrset.name, zone)
+            and is_within(message.qname, rrset.name)
+            and not (message.qtype == DS and rrset.name == message.qname)
+        ):
+            return rrset
+    return None
+
+
+def complaint(kind: Kind, message: Message) -> str:
+    return _RCODES.get(message.rcode, f"rcode {message.rcode}") if kind is Kind.ERROR else str(kind.value)
