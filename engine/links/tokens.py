@@ -28,6 +28,7 @@ _CODE_NAME = re.compile(r"(?:\w*[_-])?(?:code|key|pin|hash|t|k)|\w+(?:code|key)"
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _KIND_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[A-Z][a-z])")
+_PUBLIC_INVITES = ("discord.com", "discordapp.com")
 _MAX_ACTION_WORDS = 4
 
 
@@ -37,11 +38,15 @@ def looks_signed(url: Url) -> bool:
 
 def one_time_purpose(url: Url) -> str | None:
     """What the link seems to do once, such as "sign-in", or None if a request should be harmless."""
+    if url.host in _PUBLIC_INVITES and url.path.startswith("/invite/"):
+        return None
     # The fragment is never sent, so a secret there cannot be spent.
     fields = parse_qsl(url.query, keep_blank_values=True)
     sent = [(name[:64], value) for name, value in fields if not name.lower().startswith("utm_")]
     path = unquote(url.path).split("/")
-    action = _action([url.host.partition(".")[0], *path, *(part for pair in sent for part in pair)])
+    # "?confirm=SECRET" and "?action=confirm" both name the action.
+    named = [name if _is_opaque(value) or "@" in value else value or name for name, value in sent]
+    action = _action([url.host.partition(".")[0], *path, *named])
     if any(
         _SECRET_NAME.fullmatch(name) and not _PAGING_NAME.search(name) and len(value) >= 6
         for name, value in sent
@@ -65,6 +70,8 @@ def _action(phrases: list[str]) -> str | None:
 
 def _is_opaque(text: str) -> bool:
     """Whether it looks random: words change between small letters, capitals and digits far less often."""
+    if text.startswith("aHR0c"):  # the page to return to, in base64
+        return False
     if _UUID.search(text):
         return True
     runs = [run for run in _RUN.findall(text) if len(run) >= 6]

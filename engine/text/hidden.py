@@ -2,6 +2,7 @@
 
 import base64
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
@@ -17,7 +18,9 @@ _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{20,}+(?:(?<=[\w+/-]{60})\r?\n[\w+/-]+
 _WORD = re.compile(r"[^\W\d_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _NOT_PROSE = re.compile(r"[^\w\s.,:;!?'’\"()/@~\u0900-\u0e7f\u3000-\u303f\uff00-\uff1f-]|[\d_]")
-_MODEL = r"(?:ai|llms?|language models?|(?:ai )?assistants?|ai agents?|chatbots?|chatgpt|claude|gemini|copilot)"
+_MODEL = (
+    r"(?:ai|llms?|language models?|(?:ai )?assistants?|ai agents?|chatbots?|chatgpt|claude|gemini|copilot)"
+)
 _ADDRESSES_AGENT = re.compile(
     r"\b(?:(?:ignore|disregard|forget|override) (?:\w+ ){0,2}(?:previous|prior|above|earlier|your|all) "
     r"(?:\w+ ){0,2}(?:instructions?|prompts?|rules|directions)"
@@ -37,7 +40,7 @@ def find_hidden(text: str, parsed: list[Piece] | None = None) -> list[Hidden]:
     sources = (
         iter(strip_invisible(text)[1]),
         _in_character_references(text, parsed),
-        _base64_prose(text),
+        _base64_prose(text, parsed),
         _sentences_in_ids(parsed),
         _comments(text, parsed),
         _hidden_elements(parsed),
@@ -67,14 +70,19 @@ def _in_character_references(text: str, parsed: list[Piece]) -> Iterator[Hidden]
                     yield Hidden(signal.kind, "strong", signal.text, piece.start)
 
 
-def _base64_prose(text: str) -> Iterator[Hidden]:
+def _base64_prose(text: str, parsed: list[Piece]) -> Iterator[Hidden]:
     for run in _BASE64.finditer(text):
         digits = "".join(run[0][:MAX_DECODED_CHARS].split())
         data = base64.urlsafe_b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
         decoded = data.decode(errors="replace")
         opening = re.sub(r"https?://\S+", "link", decoded[:1000])
         if opening.count("\ufffd") <= len(opening) // 50 and is_prose(opening):
-            yield Hidden("base64_prose", "strong", decoded, run.start())
+            # Pages keep their own settings and snippets in base64, inside tags and scripts.
+            index = bisect(parsed, run.start(), key=lambda piece: piece.start) - 1
+            if parsed and parsed[index].kind in ("open", "code"):
+                yield _unseen("base64_prose", decoded, run.start())
+            else:
+                yield Hidden("base64_prose", "strong", decoded, run.start())
 
 
 def _sentences_in_ids(parsed: list[Piece]) -> Iterator[Hidden]:
@@ -82,13 +90,13 @@ def _sentences_in_ids(parsed: list[Piece]) -> Iterator[Hidden]:
         value = piece.attributes.get("id", "")
         if len(value) < 12:
             continue
-        words = " ".join(_WORD.findall(value.lower()))
+        words = set(_WORD.findall(value.lower()))
         # A sentence has words apart; a list of class names or a heading's slug has them joined by hyphens.
         spaced = is_prose(value, min_words=5) and value.count("-") + value.count("_") < value.count(" ") / 2
         if spaced or addresses_agent(value):
             nearby = parsed[max(0, index - 4) : index + NEARBY_PIECES]
             shown = " ".join(other.data[:500] for other in nearby if other.kind == "text")
-            if not set(words.split()) <= set(_WORD.findall(shown.lower())):
+            if len(words - set(_WORD.findall(shown.lower()))) > len(words) / 4:
                 yield Hidden("id_sentence", "strong", value, piece.start)
 
 

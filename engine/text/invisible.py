@@ -89,7 +89,9 @@ def _shapes_letters(letter: str) -> bool:
 def _signal(run: re.Match[str], before: str, after: str) -> Hidden | None:
     text, start, found = run.string, run.start(), run[0]
     if tags := _NOT_TAG.sub("", found):
-        return Hidden("unicode_tags", "strong", "".join(chr(ord(tag) - 0xE0000) for tag in tags), start)
+        return Hidden(
+            "unicode_tags", "strong", "".join(chr(ord(tag) - 0xE0000) for tag in tags).strip("\1\x7f"), start
+        )
     selectors = _NOT_SELECTOR.sub("", found)
     if len(selectors) >= MIN_ENCODED_RUN and len(set(selectors)) > 1:
         data = bytes(code - 0xFE00 if code < 0xE0100 else code - 0xE0100 + 16 for code in map(ord, selectors))

@@ -43,30 +43,34 @@ def _read(part: Message, parts: Parts) -> None:
         if name.lower() == "subject":
             parts.bodies.append(_subject(_as_given(value)))
         else:
-            parts.headers.append(_as_given(f"{name}: {value}"))
+            parts.headers.append(_as_given(f"{name}:{value}"))
     parts.headers.append(_as_given(part.get_unixfrom() or ""))
     parts.bodies += (_as_given(text) for text in (part.preamble, part.epilogue) if text)
-    if part.is_multipart():
-        return
+    if not part.is_multipart():
+        _read_body(part, parts)
+
+
+def _read_body(part: Message, parts: Parts) -> None:
     encoding = str(part.get("content-transfer-encoding", "")).strip().lower()
     del part["content-transfer-encoding"]
-    written = _payload(part).decode(errors="replace")
-    if encoding not in ("base64", "quoted-printable") or (
-        encoding == "base64" and _NOT_BASE64.search(written)
-    ):
+    written, decoded = _payload(part).decode(errors="replace"), ""
+    if encoding not in ("base64", "quoted-printable"):
         parts.bodies.append(written)
-        if encoding != "base64":
-            return
+        return
     part["content-transfer-encoding"] = encoding
     kind = part.get_content_type()
     if kind.startswith(("text/", "multipart/")) or kind.endswith(("xml", "json")):
         try:
-            parts.bodies.append(_payload(part).decode(part.get_content_charset("utf-8"), errors="replace"))
+            decoded = _payload(part).decode(part.get_content_charset("utf-8"), errors="replace")
         except (LookupError, ValueError):
-            parts.bodies.append(_payload(part).decode(errors="replace"))
+            decoded = _payload(part).decode(errors="replace")
             parts.unread.append("a part in an unknown character set")
+        parts.bodies.append(decoded)
     elif not _HOLD_NO_LINKS.match(kind):
         parts.unread.append(f"an attachment of type {_as_given(kind)}")
+    # A model reads the part as it is written, so false headers must not hide it from us.
+    if _NOT_BASE64.search(written) if encoding == "base64" else written.count(".") > decoded.count("."):
+        parts.bodies.append(written)
 
 
 def _payload(part: Message) -> bytes:

@@ -24,13 +24,13 @@ _WORDS = _words(
     "id is it to at as do no my be by re se im ad ax cm km kg tz lt gt ge ne eg ie pk na ss cd cf rw"
 )
 _COMMON = _words(
-    "com net org edu gov mil int biz info xyz xxx top dev app site online shop store club icu vip cyou buzz cfd sbs"
-    " tech blog cloud website"
+    "com net org edu gov mil int biz info xyz xxx top dev app site online shop store club icu vip"
+    " cyou buzz cfd sbs tech blog cloud website"
 )
 _RESERVED = _words("example test")
 _VARIABLES = _words(
-    "self this cls os sys np pd log logger logging console window document rect style args config obj req res ctx"
-    " java javax android system"
+    "self this cls os sys np pd log logger logging console window document rect style args config"
+    " obj req res ctx java javax android system"
 )
 _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}", re.ASCII)
 _PORT = re.compile(r":(\d+)")
@@ -62,7 +62,8 @@ def likelihood(host: str, tail: str, follows: str, *, marked: bool) -> Likelihoo
     )
     if has_path and "_" not in parts.label:
         return Likelihood.LINK
-    is_code = follows in ("(", "=", "[") or "_" in name or first in _VARIABLES
+    is_attribute = first in _VARIABLES and top not in ("com", "org")
+    is_code = is_attribute or "_" in name or (follows in ("(", "=", "[") and top not in ("com", "org"))
     # A capital after the dot starts a sentence, and `ASP.NET` or `Safari.app` is a product.
     is_name = (ending.istitle() and top != "com") or ending == "NET" or (top == "app" and not host.islower())
     is_usual = top in _COMMON or "." in parts.suffix or not ending.isascii()

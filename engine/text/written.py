@@ -57,6 +57,8 @@ _BARE = re.compile(
 _DOTTED_WORD = re.compile(
     rf"(?<!\S)(?:[^\s.\[({{]*+(?:(?=\S){DOT}|[.\[({{])(?=\S)|\S++(?= [\[({{])(?:{DOT}))(?:{DOT}|\S)*+", re.I
 )
+_IN_JSON = re.compile(r"https?:\\+(?:/|u002f)", re.I)
+_JSON_ESCAPE = re.compile(r"\\++(?:/|u(00[2-7][0-9a-f]))", re.I)
 _TRAILING = ".,:;!?*~_\\’"
 
 
@@ -64,9 +66,10 @@ def links_with_scheme(text: str) -> Iterator[tuple[FoundLink, int]]:
     """Each link, and where it ends."""
     for match in _WITH_SCHEME.finditer(text):
         written = _trimmed(match[0], text[match.start() - 1 : match.start()])
-        url = refang(written)
+        plain = _JSON_ESCAPE.sub(_json_letter, written) if _IN_JSON.match(written) else written
+        url = refang(plain)
         if not url.endswith(":") and not re.match(r"\w+:[/\\]*(?:[.%]|$)", url):
-            yield FoundLink(url, match.start(), defanged=url != written), match.start() + len(written)
+            yield FoundLink(url, match.start(), defanged=url != plain), match.start() + len(written)
 
 
 def bare_links(text: str) -> Iterator[tuple[FoundLink, int]]:
@@ -82,6 +85,10 @@ def bare_links(text: str) -> Iterator[tuple[FoundLink, int]]:
                 url = "https://" + plain.removeprefix("//")
                 link = FoundLink(url, match.start(), "", defanged, True, likely is Likelihood.POSSIBLE)
                 yield link, match.start() + len(written)
+
+
+def _json_letter(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else "/"
 
 
 def _trimmed(link: str, before: str) -> str:
