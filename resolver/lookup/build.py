@@ -3,6 +3,7 @@
 import socket
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -66,11 +67,12 @@ def build_resolver(
             clock,
         )
     else:
-        pool = pool or UpstreamPool(
-            upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, clock=clock
+        # A pool opens nothing until it is asked.
+        open_pool = partial(
+            UpstreamPool, upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, clock=clock
         )
-        source = Forwarder(ROOT, pool, private or None, probes, clock)
-        undated_source = Forwarder(ROOT, pool, private or None, probes, clock, ignore_dates=True)
+        source = Forwarder(ROOT, pool or open_pool(), private or None, probes, clock)
+        undated_source = Forwarder(ROOT, pool or open_pool(check_dates=False), private or None, probes, clock)
 
     negative = _names("dnssec.negative_anchors", dnssec.negative_anchors)
     anchors = Anchors(read_anchors(dnssec.trust_anchors), negative, state_dir)

@@ -8,11 +8,20 @@ from resolver.answer import Budget, Clock, ResolveError
 from resolver.lookup.loops import LoopProbes
 from resolver.lookup.reply import Reply, scrub
 from resolver.lookup.work import Work
-from resolver.wire.codes import EDE_BLOCKED, EDE_FILTERED, EDE_OTHER, NXDOMAIN, TXT
+from resolver.wire.codes import (
+    EDE_BLOCKED,
+    EDE_FILTERED,
+    EDE_OTHER,
+    EDE_SIGNATURE_EXPIRED,
+    EDE_SIGNATURE_NOT_YET_VALID,
+    NXDOMAIN,
+    TXT,
+)
 from resolver.wire.message import Message
 from resolver.wire.names import parent
 
 TLSA: Final = 52
+DATE_ERRORS: Final = (EDE_SIGNATURE_EXPIRED, EDE_SIGNATURE_NOT_YET_VALID)
 LOOP_TEXT: Final = "forwarding loop: the upstream sends this query back to us"
 # A looped query waits for itself until a time-out, so a quick failure is no sign of a loop.
 SLOW_FAILURE_SECONDS: Final = 0.5
@@ -22,12 +31,7 @@ MAX_BLOCK_TEXT: Final = 120
 
 
 class Pool(Protocol):
-    @property
-    def clock_suspect(self) -> bool: ...
-
-    def ask(
-        self, name: bytes, rtype: int, budget: Budget, *, ignore_dates: bool = False
-    ) -> Awaitable[Message]: ...
+    def ask(self, name: bytes, rtype: int, budget: Budget) -> Awaitable[Message]: ...
 
     def health(self) -> list[Any]: ...
 
@@ -42,11 +46,10 @@ class Forwarder:
         private_zones: Container[bytes] | None,
         probes: LoopProbes,
         clock: Clock,
-        ignore_dates: bool = False,
     ) -> None:
         self.zone = zone
         self.pool = pool
-        self._ignore_dates = ignore_dates
+        self.fails_by_dates = False  # Whether certificates were last refused for their dates.
         self._private_zones = private_zones
         self._probes = probes
         self._clock = clock
@@ -57,14 +60,15 @@ class Forwarder:
     async def fetch(self, name: bytes, rtype: int, work: Work, avoid: tuple[str, ...] = ()) -> Reply:
         started = self._clock.monotonic()
         try:
-            message = await self.pool.ask(name, rtype, work, ignore_dates=self._ignore_dates)
-        except ResolveError:
+            message = await self.pool.ask(name, rtype, work)
+        except ResolveError as error:
+            self.fails_by_dates = error.ede in DATE_ERRORS
             self._suspect_loop(name, started)
             if self.loops_back():
                 raise ResolveError(EDE_OTHER, LOOP_TEXT) from None
             raise
-        # An unproven denial of TLSA records would turn DANE off, so that one is validated like any other.
-        if message.options and rtype != TLSA:
+        self.fails_by_dates = False
+        if message.options:
             for code, text in message.extended_errors():
                 if EDE_BLOCKED <= code <= EDE_FILTERED:
                     return _blocked(name, rtype, code, text)
@@ -103,8 +107,11 @@ class Forwarder:
 
 def _blocked(name: bytes, rtype: int, code: int, text: str) -> Reply:
     """Whatever the upstream put in place of the real answer is dropped, as it cannot be validated."""
+    reason = "blocked by the upstream" + (f": {text[:MAX_BLOCK_TEXT]}" if text else "")
+    if rtype == TLSA:  # An unproven denial would turn DANE off (RFC 7672 2.2).
+        raise ResolveError(code, reason)
     reply = Reply(name, rtype)
     reply.rcode = NXDOMAIN
     reply.ede = code
-    reply.ede_text = "blocked by the upstream" + (f": {text[:MAX_BLOCK_TEXT]}" if text else "")
+    reply.ede_text = reason
     return reply

@@ -6,12 +6,12 @@ from typing import Any, Final
 from feeds.names import to_text
 from resolver.answer import Answer, Clock, ResolveError
 from resolver.dnssec.validator import Validator
-from resolver.lookup.forwarder import Forwarder
+from resolver.lookup.forwarder import DATE_ERRORS, Forwarder
 from resolver.lookup.loops import LoopProbes
 from resolver.lookup.reply import MAX_ALIASES, Reply, too_many_aliases
 from resolver.lookup.source import Source, fetch_valid
 from resolver.lookup.work import Event, Work
-from resolver.wire.codes import EDE_SIGNATURE_EXPIRED, EDE_SIGNATURE_NOT_YET_VALID, TXT
+from resolver.wire.codes import TXT
 from resolver.wire.message import RRset
 from resolver.wire.names import is_within
 
@@ -58,10 +58,7 @@ class Resolver:
         try:
             return await self._follow_aliases(self._public, name, rtype, checking_disabled, work)
         except ResolveError as error:
-            by_dates = error.ede in (EDE_SIGNATURE_EXPIRED, EDE_SIGNATURE_NOT_YET_VALID)
-            if not (by_dates or self._certificates_fail_by_dates()) or not any(
-                is_within(name, server) for server in self._time_servers
-            ):
+            if error.ede not in DATE_ERRORS or not any(is_within(name, zone) for zone in self._time_servers):
                 raise
         # A machine that boots with a wrong clock needs its time server's address to put it right.
         work.note("insecure", name, "it is in dnssec.time_servers, so it is checked again without dates")
@@ -81,7 +78,7 @@ class Resolver:
 
     def health(self) -> dict[str, Any]:
         loops = [to_text(forwarder.zone) for forwarder in self._forwarders if forwarder.loops_back()]
-        clock_suspect = self._certificates_fail_by_dates() or (
+        clock_suspect = (self._upstream is not None and self._upstream.fails_by_dates) or (
             self._chain is not None and self._chain.verifier.clock_watch.is_suspect()
         )
         problems = [
@@ -113,9 +110,8 @@ class Resolver:
     def close(self) -> None:
         for forwarder in self._forwarders:
             forwarder.close()
-
-    def _certificates_fail_by_dates(self) -> bool:
-        return self._upstream is not None and self._upstream.pool.clock_suspect
+        if isinstance(self._undated.source, Forwarder):
+            self._undated.source.close()
 
     async def _follow_aliases(
         self, route: Route, name: bytes, rtype: int, checking_disabled: bool, work: Work
