@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from engine.names.parts import DATA, split
 from engine.names.scripts import to_latin, to_unicode
-from feeds.names import normalise
+from feeds.errors import ConfigError
+from feeds.names import InvalidName, normalise
 
 # A protected name shorter than this turns up inside other words by chance.
 _MIN_DISTINCTIVE_LENGTH = 6
+_MIN_PROTECTED_LENGTH = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,13 @@ class Brand:
     # Without hyphens, each with whether it means only this brand ("paypal") or not ("apple").
     words: tuple[tuple[str, bool], ...]
     domains: tuple[str, ...]
+    # The label as an operator spells it, accents and all.
+    protected_label: str = ""
+
+    @property
+    def protected(self) -> bool:
+        """An operator has few names and can list every domain, so weaker signs count."""
+        return bool(self.protected_label)
 
 
 def built_in_brands() -> list[Brand]:
@@ -31,13 +40,22 @@ def built_in_brands() -> list[Brand]:
 
 def protected_brands(entries: Iterable[str]) -> list[Brand]:
     """Each entry is a word ("acme", "Acme Bank") or a domain of the operator's own ("acme.com")."""
-    brands = []
-    for entry in entries:
-        name = normalise("-".join(entry.split()))
-        label, domains = name, tuple[str, ...]()
-        if "." in name:
-            parts = split(name)
-            label, domains = parts.label or name.partition(".")[0], (parts.registrable,)
-        word = to_latin(to_unicode(label) or label).replace("-", "")
-        brands.append(Brand(entry, ((word, len(word) >= _MIN_DISTINCTIVE_LENGTH),), domains))
-    return brands
+    return [_protected_brand(entry) for entry in entries]
+
+
+def _protected_brand(entry: str) -> Brand:
+    typed = entry.split("://")[-1].partition("/")[0].strip().removeprefix("*.")
+    try:
+        name = normalise("-".join(typed.split()))
+    except InvalidName as error:
+        raise ConfigError(f"the protected name {entry!r} is neither a word nor a domain ({error})") from None
+    parts = split(name)
+    label = parts.label or name.partition(".")[0]
+    label = (to_unicode(label) or label).replace("-", "")
+    word = to_latin(label)
+    if len(word) < _MIN_PROTECTED_LENGTH:
+        raise ConfigError(
+            f"the protected name {entry!r} is too short: it needs {_MIN_PROTECTED_LENGTH} letters"
+        )
+    domains = (parts.registrable,) if "." in name else ()
+    return Brand(entry, ((word, len(word) >= _MIN_DISTINCTIVE_LENGTH),), domains, protected_label=label)

@@ -1,122 +1,168 @@
 """Decides whether a host imitates a brand, and says how."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from engine.findings import Finding
 from engine.names.brands import Brand
 from engine.names.lures import find_lure
+from engine.names.parts import is_infrastructure
 from engine.names.reading import Name
 from engine.names.spelling import Sighting, Speller
 
-# Country codes that are sold worldwide like generic endings, so a brand is not presumed to hold its name there.
+# Country codes that are sold worldwide like generic endings: a brand is not presumed to hold its name there.
 _OPEN_COUNTRY_CODES = frozenset({"cc", "cf", "ga", "gq", "ml", "pw", "su", "tk", "ws"})
-_CLASSIC_SUFFIXES = frozenset({"com", "net", "org"})
+_USUAL_SUFFIXES = frozenset({"com", "net", "org", "cat", "jobs"})
+# A shorter word has too many innocent twins, and a longer one stands out even among other words.
+_MIN_DISGUISED_WORD = 5
+_LONG_WORD = 8
 
 
 class Imitation(NamedTuple):
     brand: Brand
     finding: Finding
-    # Hard to explain as chance: only such a name can reach `do_not_open`.
+    # Hard to explain as chance. Only such a name can reach `do_not_open`.
     clear: bool
 
 
 class Lookalikes:
-    def __init__(self, brands: Sequence[Brand], is_ordinary: Callable[[str], bool]) -> None:
-        self._speller = Speller(brands, is_ordinary)
+    def __init__(self, brands: Sequence[Brand]) -> None:
+        self._speller = Speller(brands)
         self._own_domains = {domain for brand in brands for domain in brand.domains}
 
     def owns(self, name: Name) -> bool:
         return name.parts.registrable in self._own_domains
 
     def strongest(self, name: Name) -> Imitation | None:
-        if self.owns(name):
+        if self.owns(name) or name.parts.vetted:
             return None
-        return max(
-            self._imitations(name), key=lambda found: (found.finding.weight, found.clear), default=None
-        )
+        imitations = [
+            imitation
+            for index, label in enumerate(name.latin)
+            for sighting in self._speller.sightings(label)
+            if (imitation := _Case(name, index, sighting).judge())
+        ]
+        if not imitations:
+            return None
+        best = max(imitations, key=lambda found: (found.finding.weight, found.clear))
+        # Delivery networks repeat their customers' names: "www.paypal.com.edgekey.net".
+        repeated = not best.clear or best.finding.code == "brand_domain_prefix"
+        return None if repeated and is_infrastructure(name.host) else best
 
-    def _imitations(self, name: Name) -> Iterator[Imitation]:
-        for index, label in enumerate(name.latin):
-            for sighting in self._speller.sightings(label):
-                if found := _judge(name, index, sighting):
-                    yield found
 
+@dataclass(slots=True)
+class _Case:
+    """One sighting of a brand's word, in label number `index` of a name."""
 
-def _judge(name: Name, index: int, sighting: Sighting) -> Imitation | None:
-    word, spelling, piece = sighting
-    brand, label, shown = word.brand, name.latin[index], name.shown[index]
-    flat = label.replace("-", "")
-    registered = index == len(name.latin) - 1
-    whole = piece == flat and (spelling != "typo" or len(piece) <= len(word.text) + 3)
-    site = f" ({brand.domains[0]})" if brand.domains and brand.domains[0] != brand.name else ""
+    name: Name
+    index: int
+    sighting: Sighting
 
-    def found(code: str, weight: int, how: str, *, clear: bool = False) -> Imitation:
-        return Imitation(brand, Finding(code, weight, how.replace("\0", brand.name + site)), clear)
+    @property
+    def registered(self) -> bool:
+        return self.index == len(self.name.latin) - 1
 
-    if spelling in ("exact", "inside") and piece not in shown.replace("-", ""):
+    @property
+    def whole(self) -> bool:
+        return self.sighting.piece == self.name.latin[self.index].replace("-", "")
+
+    def judge(self) -> Imitation | None:
+        word, spelling, piece = self.sighting
+        if spelling == "homoglyph":
+            return self._ascii_homoglyph()
+        if spelling in ("typo", "loose"):
+            return self._typo()
+        shown = self.name.shown[self.index].replace("-", "")
+        if piece not in shown and not (word.brand.protected and word.brand.protected_label in shown):
+            return self._unicode_homoglyph()
+        return self._spelt_right()
+
+    def _unicode_homoglyph(self) -> Imitation | None:
+        word, spelling, piece = self.sighting
         # Accents on an ordinary word are ordinary spelling in some language.
-        if word.distinctive or (whole and len(piece) > 4):
-            clear = word.distinctive and spelling == "exact"
-            how = f"{shown!r} imitates \0 with lookalike characters"
-            return found("brand_homoglyph", 60 if clear else 30, how, clear=clear)
-        return None
-
-    # An ordinary word says something only with the lure right beside it.
-    rest = label.replace(piece, "-") if piece in label else flat.replace(piece, "-")
-    lure = find_lure(rest)
-    if not lure and (word.distinctive or (whole and not registered)):
-        others = name.latin[:index] + name.latin[index + 1 :]
-        lure = (
-            None
-            if registered and spelling != "homoglyph"
-            else find_lure(".".join(others if word.distinctive else others[-1:]))
-        )
-    beside = f" beside the lure word {lure!r}" if lure else ""
-
-    if spelling == "homoglyph":
-        if not (word.distinctive or lure or (whole and registered and len(piece) > 4)):
+        if not word.distinctive and not (self.whole and len(piece) >= _MIN_DISGUISED_WORD):
             return None
-        weight = 50 if word.distinctive and lure else 35
-        how = f"{piece!r} imitates \0 with lookalike characters{beside}"
-        return found("brand_homoglyph", weight, how, clear=word.distinctive)
-    if spelling == "typo":
-        how = f"{piece!r} is a near miss of \0{beside}"
-        if lure:
-            return found("brand_typo", 35 if word.distinctive else 15, how, clear=word.distinctive)
-        if word.distinctive:
-            return found("brand_typo", 25 if registered and (whole or len(word.text) > 7) else 10, how)
-        return None
+        shown = self.name.shown[self.index]
+        clear = spelling == "exact" and (word.distinctive or max(shown) >= "\u0370")
+        detail = f"{shown!r} imitates {self._brand()} with lookalike characters"
+        return self._found("brand_homoglyph", 60 if clear else 30, detail, clear)
 
-    if spelling == "exact" and (domain := _domain_worn(name, index, brand, piece)):
-        how = f"begins like {domain}, a site of \0, but belongs to {name.parts.registrable}"
-        return found("brand_domain_prefix", 50 if lure else 35, how, clear=True)
-    if whole and registered and not name.parts.shared:
-        if word.distinctive and brand.domains and not _may_be_own(name):
-            return found(
-                "brand_other_suffix", 25, "has the name of \0 under an ending that it is not known to use"
-            )
-        return None
-    if lure:
-        clear = word.distinctive and spelling == "exact" and registered
-        return found(
-            "brand_lure", 35 if clear else 25, f"names \0{beside}, but is not one of its sites", clear=clear
+    def _ascii_homoglyph(self) -> Imitation | None:
+        word, _, piece = self.sighting
+        lure = self._lure()
+        alone = self.whole and self.registered and (len(piece) >= _MIN_DISGUISED_WORD or word.brand.protected)
+        if not (word.distinctive or lure or alone):
+            return None
+        detail = f"{piece!r} imitates {self._brand()} with lookalike characters{_beside(lure)}"
+        return self._found(
+            "brand_homoglyph", 50 if word.distinctive and lure else 35, detail, word.distinctive
         )
-    if word.distinctive:
-        return found("brand_mention", 10, "names \0 but is not known to be one of its sites")
-    return None
+
+    def _typo(self) -> Imitation | None:
+        word, spelling, piece = self.sighting
+        lure, close = self._lure(), spelling == "typo" and word.distinctive
+        detail = f"{piece!r} is a near miss of {self._brand()}{_beside(lure)}"
+        if lure:
+            return self._found("brand_typo", 35 if close else 15, detail, close)
+        if close and self.registered and (self.whole or len(word.text) >= _LONG_WORD):
+            return self._found("brand_typo", 25, detail)
+        return self._found("brand_typo", 10, detail) if word.distinctive else None
+
+    def _spelt_right(self) -> Imitation | None:
+        word, spelling, _ = self.sighting
+        brand, parts, lure = word.brand, self.name.parts, self._lure()
+        if spelling == "exact" and (domain := self._domain_worn()):
+            detail = f"reads like {domain}, a site of {brand.name}, but belongs to {parts.registrable}"
+            return self._found("brand_domain_prefix", 50 if lure else 35, detail, clear=True)
+        if self.whole and self.registered and not parts.shared:
+            foreign = brand.protected or (word.distinctive and not _brands_usually_hold(parts.suffix))
+            detail = f"has the name of {self._brand()} under an ending that it is not known to use"
+            return self._found("brand_other_suffix", 25, detail) if foreign and brand.domains else None
+        stranger = "but is not known to be one of its sites"
+        if lure:
+            clear = word.distinctive and spelling == "exact" and self.registered
+            detail = f"names {self._brand()}{_beside(lure)}, {stranger}"
+            return self._found("brand_lure", 35 if clear else 25, detail, clear)
+        if word.distinctive:
+            squats = brand.protected and brand.domains and spelling == "exact" and self.registered
+            return self._found("brand_mention", 25 if squats else 10, f"names {self._brand()} {stranger}")
+        return None
+
+    def _lure(self) -> str | None:
+        word, spelling, piece = self.sighting
+        labels = list(self.name.latin)
+        label = labels.pop(self.index)
+        if lure := find_lure((label if piece in label else label.replace("-", "")).replace(piece, "-")):
+            return lure
+        if self.registered:
+            # "login" is the commonest of subdomains, so it counts only against a disguised word.
+            return find_lure(".".join(labels)) if spelling == "homoglyph" else None
+        if word.distinctive:
+            return find_lure(".".join(labels))
+        return find_lure(labels[-1]) if self.whole else None
+
+    def _domain_worn(self) -> str | None:
+        """The brand's domain, if it is spelt out left of the real suffix: "paypal.com.example.net"."""
+        text = "." + ".".join(self.name.latin[self.index :]).replace("-", ".") + "."
+        for domain in self.sighting.word.brand.domains:
+            if self.sighting.piece in domain.replace("-", "") and f".{domain.replace('-', '.')}." in text:
+                return domain
+        return None
+
+    def _brand(self) -> str:
+        brand = self.sighting.word.brand
+        return brand.name if brand.protected else f"{brand.name} ({brand.domains[0]})"
+
+    def _found(self, code: str, weight: int, detail: str, clear: bool = False) -> Imitation:
+        return Imitation(self.sighting.word.brand, Finding(code, weight, detail), clear)
 
 
-def _may_be_own(name: Name) -> bool:
-    """Large brands hold their name in most countries, and no table lists them all."""
-    top_level = name.parts.suffix.rpartition(".")[2]
-    return top_level in _CLASSIC_SUFFIXES or (len(top_level) == 2 and top_level not in _OPEN_COUNTRY_CODES)
+def _beside(lure: str | None) -> str:
+    return f" beside the lure word {lure!r}" if lure else ""
 
 
-def _domain_worn(name: Name, index: int, brand: Brand, piece: str) -> str | None:
-    """The brand's domain, if it is spelt out left of the real suffix: "paypal.com.example.net"."""
-    text = "." + ".".join(name.latin[index:]).replace("-", ".") + "."
-    for domain in brand.domains:
-        if piece in domain.replace("-", "") and f".{domain.replace('-', '.')}." in text:
-            return domain
-    return None
+def _brands_usually_hold(suffix: str) -> bool:
+    """Large brands register their name in most countries, and no table lists them all."""
+    top_level = suffix.rpartition(".")[2]
+    return top_level in _USUAL_SUFFIXES or (len(top_level) == 2 and top_level not in _OPEN_COUNTRY_CODES)

@@ -59,7 +59,9 @@ def split(host: str) -> NameParts:
     found = _extractor().extract_str(host)
     suffix = found.suffix or host.rpartition(".")[2]
     *subdomains, label = host[: -len(suffix) - 1].split(".")
-    shared = found.is_private or suffix in _TENANT_SUFFIXES
+    shared = (
+        found.is_private or suffix in _TENANT_SUFFIXES or f"*.{suffix.partition('.')[2]}" in _TENANT_SUFFIXES
+    )
     return NameParts(tuple(subdomains), label, suffix, shared, bool(found.suffix))
 
 

@@ -1,7 +1,7 @@
 """Finds a brand's word in a label: spelt right, in lookalike characters, or mistyped."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -9,9 +9,10 @@ import ahocorasick
 from rapidfuzz.distance import OSA
 
 from engine.names.brands import Brand
+from engine.names.fingerprints import is_ordinary_word
 from engine.names.lures import word_edges
 
-Spelling = Literal["exact", "inside", "homoglyph", "typo"]
+Spelling = Literal["exact", "inside", "homoglyph", "typo", "loose"]
 
 _SAME_SHAPE = str.maketrans("01i3457", "olleast")
 _MIN_HOMOGLYPH_LENGTH = 4
@@ -42,8 +43,7 @@ def shape(text: str) -> str:
 
 
 class Speller:
-    def __init__(self, brands: Iterable[Brand], is_ordinary: Callable[[str], bool]) -> None:
-        self._is_ordinary = is_ordinary
+    def __init__(self, brands: Iterable[Brand]) -> None:
         self._by_shape: dict[str, list[Word]] = defaultdict(list)
         # A few slips seldom change both the first and the last three letters of a word.
         self._by_end: dict[str, list[Word]] = defaultdict(list)
@@ -68,24 +68,28 @@ class Speller:
             for word in self._by_shape.get(form, ()):
                 if piece == word.text:
                     yield Sighting(word, "exact", piece)
-                elif len(word.text) >= _MIN_HOMOGLYPH_LENGTH and not self._is_ordinary(piece):
+                elif len(word.text) >= _MIN_HOMOGLYPH_LENGTH and not is_ordinary_word(piece):
                     yield Sighting(word, "homoglyph", piece)
             if len(piece) >= _MIN_TYPO_LENGTH - 1 and form not in self._by_shape:
                 yield from self._typos(piece, form)
         if len(self._inner):
-            for _, word in self._inner.iter(shape(flat)):
+            form = shape(flat)
+            for last, word in self._inner.iter(form):
                 if word.text in flat:
                     yield Sighting(word, "inside", word.text)
                 elif len(word.text) > _MIN_TYPO_LENGTH:
-                    yield Sighting(word, "typo", flat)
+                    start = last + 1 - len(word.shape)
+                    yield Sighting(word, "typo", flat[start : last + 1] if len(form) == len(flat) else flat)
 
     def _typos(self, piece: str, form: str) -> Iterator[Sighting]:
         for word in (*self._by_end.get(form[:3], ()), *self._by_end.get("$" + form[-3:], ())):
             length = len(word.text)
             slips = 1 + (length >= _MIN_TWO_TYPOS_LENGTH) + (length >= _MIN_THREE_TYPOS_LENGTH)
-            close = OSA.distance(form, word.shape, score_cutoff=slips) <= slips
-            if close and not self._is_ordinary(piece):
-                yield Sighting(word, "typo", piece)
+            distance = OSA.distance(form, word.shape, score_cutoff=slips)
+            if distance <= slips and not is_ordinary_word(piece):
+                # Among hundreds of brands, many honest names are a slip or two from one of them.
+                close = length >= 4 + 4 * distance or (distance == 1 and form[0] == word.shape[0])
+                yield Sighting(word, "typo" if close or word.brand.protected else "loose", piece)
 
 
 def _pieces(flat: str, segments: list[str]) -> Iterable[str]:

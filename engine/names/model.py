@@ -1,0 +1,93 @@
+"""Two linear classifiers on hashed features. Being sums, they can say which parts of a name counted."""
+
+import struct
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from engine.findings import Finding
+from engine.names.features import Features, features, gram_slices
+from engine.names.parts import DATA
+from engine.names.reading import Name
+
+PHISHING_FILE = DATA / "phishing.bin"
+GENERATED_FILE = DATA / "generated.bin"
+UNITS_PER_LOGIT = 36
+
+_THRESHOLD = struct.Struct("<i")
+_MIN_WORTH_NAMING = UNITS_PER_LOGIT // 2
+_MAX_CAUSES = 3
+
+
+class Classifier:
+    def __init__(self, threshold: int, weights: bytes) -> None:
+        self._threshold = threshold
+        self._weights = array("b", weights)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Classifier":
+        return cls(_THRESHOLD.unpack_from(data)[0], data[_THRESHOLD.size :])
+
+    def to_bytes(self) -> bytes:
+        return _THRESHOLD.pack(self._threshold) + self._weights.tobytes()
+
+    def contributions(self, hashes: list[int]) -> list[int]:
+        weights, size = self._weights, len(self._weights)
+        return [weights[value % size] for value in hashes]
+
+    def margin(self, hashes: list[int]) -> int:
+        """Above zero, the name is flagged."""
+        return sum(self.contributions(hashes)) - self._threshold
+
+
+@cache
+def _classifiers() -> tuple[Classifier, Classifier]:
+    return Classifier.from_bytes(PHISHING_FILE.read_bytes()), Classifier.from_bytes(
+        GENERATED_FILE.read_bytes()
+    )
+
+
+def model_findings(name: Name, brand: Finding | None) -> Iterator[Finding]:
+    phishing, generated = _classifiers()
+    seen = features(name, brand)
+    # The classifier knows nothing of other alphabets, or of words with their accents taken off.
+    if name.shown[-1].isascii() and generated.margin(seen.hashes) > 0:
+        yield Finding("generated_name", 30, f"{name.shown[-1]!r} looks machine-generated, not made of words")
+    elif phishing.margin(seen.hashes) > 0:
+        causes = _causes(name, seen, phishing.contributions(seen.hashes))
+        yield Finding("phishing_pattern", 25, f"resembles known phishing names in {causes}")
+
+
+def _causes(name: Name, seen: Features, contributions: list[int]) -> str:
+    gram_count = len(contributions) - len(seen.traits)
+    totals: dict[str, int] = defaultdict(int, wording=sum(contributions[:gram_count]))
+    for trait, weight in zip(seen.traits, contributions[gram_count:], strict=True):
+        totals[trait.partition(":")[0]] += weight
+    phrases = {
+        "wording": f"its wording ({_strongest_stretch(seen.text, contributions)!r})",
+        "ending": f"its ending (.{name.parts.suffix})",
+        "shape": "its length and its mix of letters, digits and hyphens",
+        "brand": "its use of a brand's name",
+        "subdomain": f"its subdomain ({'.'.join(name.shown[:-1])!r})",
+    }
+    first, *others = sorted(phrases, key=lambda kind: -totals[kind])[:_MAX_CAUSES]
+    return " and ".join(
+        phrases[kind] for kind in (first, *others) if kind == first or totals[kind] >= _MIN_WORTH_NAMING
+    )
+
+
+def _strongest_stretch(text: str, contributions: list[int]) -> str:
+    """The run of characters whose n-grams add most, widened to the whole words that it touches."""
+    from_offset = [0] * len(text)
+    for gram, weight in zip(gram_slices(len(text)), contributions, strict=False):
+        from_offset[(gram.start + gram.stop) // 2] += weight
+    best, total, start = (0, 0, len(text)), 0, 0
+    for offset, weight in enumerate(from_offset):
+        if total <= 0:
+            total, start = 0, offset
+        total += weight
+        best = max(best, (total, start, offset + 1))
+    _, start, end = best
+    words = text[:start].rpartition("-")[2] + text[start:end] + text[end:].partition("-")[0]
+    return words.strip("^$-")

@@ -1,0 +1,93 @@
+"""Rebuild engine/names/data/*.bin from the training names. Seeded: the same inputs give the same bytes."""
+
+import random
+import re
+from argparse import ArgumentParser
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from engine.names import fingerprints
+from engine.names.brands import built_in_brands
+from engine.names.features import Features, features
+from engine.names.lookalikes import Lookalikes
+from engine.names.model import GENERATED_FILE, PHISHING_FILE, Classifier
+from engine.names.parts import registrable, split
+from engine.names.reading import read_name
+from training.names import corpus, generators
+from training.names.fit import Examples, fit, tabulate
+
+# Each classifier's share of false alarms, set on long-tail sites that it was not fitted to.
+_PHISHING_FALSE_ALARMS = 0.0017
+_GENERATED_FALSE_ALARMS = 0.0020
+_MIN_OWNERS_OF_A_WORD = 2
+_MAX_PER_SOURCE = 400_000
+
+
+def ordinary_words(hosts: Iterable[str]) -> list[str]:
+    owners = defaultdict(set)
+    for host in hosts:
+        parts = split(host)
+        for word in re.findall("[a-z]{4,}", host.removesuffix(parts.suffix)):
+            owners[word].add(parts.registrable)
+    return [word for word, domains in owners.items() if len(domains) >= _MIN_OWNERS_OF_A_WORD]
+
+
+def made_up_names(real: dict[str, list[str]]) -> dict[str, list[str]]:
+    rng = random.Random(0)
+    tail, blogs = ([split(host) for host in real[source]] for source in ("tail", "blogs"))
+    suffixes = [parts.suffix for parts in tail]
+    words = [parts.label for parts in tail + blogs if parts.label.isalpha() and 5 <= len(parts.label) <= 10]
+    known = [registrable(host) for host in real["owners"] + real["popular"]]
+    return {
+        # Ordinary labels moved to wherever phishing lives, so that no ending or platform condemns a name by itself.
+        "moved": [
+            f"{rng.choice(rng.choice((tail, blogs))).label}.{split(host).suffix}"
+            for host in rng.choices(real["validin"] + real["polkadot"], k=60_000)
+        ],
+        # Browsers' statistics hold no API or asset hosts, and phishing feeds hold many "mail." and "auth." names.
+        "services": [f"{generators.service_subdomain(rng)}.{rng.choice(known)}" for _ in range(30_000)]
+        + [generators.service_name(rng, rng.choice(words)) for _ in range(10_000)],
+        "generated": [generators.generated_name(rng, suffixes) for _ in range(600_000)],
+    }
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=corpus.NAMES / "train")
+    folder = parser.parse_args().folder
+
+    sources = corpus.training_sources(folder)
+    names = {source: corpus.only("fit", hosts)[:_MAX_PER_SOURCE] for source, hosts in sources.items()}
+    words = ordinary_words(names["popular"] + names["tail"] + names["blogs"])
+    fingerprints.WORDS_FILE.write_bytes(fingerprints.pack(words, fingerprints.WORD_BYTES))
+    popular = (host.removeprefix("www.") for host in corpus.crux(folder, popular=True))
+    fingerprints.POPULAR_FILE.write_bytes(fingerprints.pack(popular, fingerprints.POPULAR_BYTES))
+
+    lookalikes = Lookalikes(built_in_brands())
+
+    def seen(hosts: list[str]) -> Iterator[Features]:
+        for name in map(read_name, hosts):
+            imitation = lookalikes.strongest(name)
+            yield features(name, imitation.finding if imitation else None)
+
+    examples = {source: tabulate(seen(hosts)) for source, hosts in (names | made_up_names(names)).items()}
+    importance = {"popular": 1, "tail": 1, "blogs": 2, "owners": 1, "moved": 0.6, "services": 1}
+    benign = [(examples[source], False, weight) for source, weight in importance.items()]
+    held_out = [row.hashes for row in seen(corpus.only("calibrate", sources["tail"]))]
+
+    def train(
+        path: Path, bad: list[tuple[Examples, bool, float]], size: int, rate: float, false_alarms: float
+    ) -> None:
+        weights = fit(benign + bad, size=size, rate=rate)
+        scores = sorted(map(Classifier(0, weights).margin, held_out), reverse=True)
+        path.write_bytes(Classifier(scores[int(false_alarms * len(scores))], weights).to_bytes())
+        print(f"{path.name}: {path.stat().st_size:,} bytes")
+
+    phishing = [(examples["validin"], True, 0.6), (examples["polkadot"], True, 1.5)]
+    train(PHISHING_FILE, phishing, 560_017, 0.07, _PHISHING_FALSE_ALARMS)
+    train(GENERATED_FILE, [(examples["generated"], True, 0.7)], 440_009, 0.1, _GENERATED_FALSE_ALARMS)
+
+
+if __name__ == "__main__":
+    main()

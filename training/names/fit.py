@@ -1,0 +1,53 @@
+"""Logistic regression on hashed features, by Adagrad."""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.names.features import Features
+from engine.names.model import UNITS_PER_LOGIT
+
+_BATCH = 512
+_EPOCHS = 3
+
+
+class Examples(NamedTuple):
+    """Rows of feature hashes, end to end."""
+
+    hashes: NDArray[Any]
+    lengths: NDArray[Any]
+
+
+def tabulate(rows: Iterable[Features]) -> Examples:
+    hashes, lengths = array("I"), []
+    for row in rows:
+        hashes.extend(row.hashes)
+        lengths.append(len(row.hashes))
+    return Examples(np.frombuffer(hashes, np.uint32), np.array(lengths))
+
+
+def fit(groups: list[tuple[Examples, bool, float]], *, size: int, rate: float) -> bytes:
+    """Fit `size` one-byte weights to groups of (examples, label, importance)."""
+    slots = np.concatenate([examples.hashes % size for examples, _, _ in groups])
+    lengths = np.concatenate([examples.lengths for examples, _, _ in groups])
+    counts = [len(examples.lengths) for examples, _, _ in groups]
+    labels = np.repeat([label for _, label, _ in groups], counts)
+    importance = np.repeat([weight for _, _, weight in groups], counts)
+    starts = np.cumsum(lengths) - lengths
+
+    # Adagrad's sums start at one, so that a feature seen only a few times stays near zero.
+    weights, squares = np.zeros(size), np.ones(size)
+    rng = np.random.default_rng(0)
+    for _ in range(_EPOCHS):
+        for batch in np.array_split(rng.permutation(len(lengths)), len(lengths) // _BATCH + 1):
+            row = np.repeat(np.arange(len(batch)), lengths[batch])
+            offset = np.arange(len(row)) - (np.cumsum(lengths[batch]) - lengths[batch])[row]
+            slot = slots[starts[batch][row] + offset]
+            logit = np.bincount(row, weights[slot]).clip(-30, 30)
+            gradient = ((1 / (1 + np.exp(-logit)) - labels[batch]) * importance[batch])[row]
+            np.add.at(squares, slot, gradient**2)
+            np.add.at(weights, slot, -rate * gradient / np.sqrt(squares[slot]))
+    return (weights * UNITS_PER_LOGIT).round().clip(-127, 127).astype(np.int8).tobytes()

@@ -1,0 +1,76 @@
+"""Made-up names: the kinds that malware generates, and the kinds that service operators coin."""
+
+import random
+from collections.abc import Sequence
+from string import ascii_lowercase, digits
+
+_VOWELS = "aeiou"
+_CONSONANTS = "".join(letter for letter in ascii_lowercase if letter not in _VOWELS)
+_CHEAP_SUFFIXES = (
+    "com com com com net net org info biz ru cc top xyz eu in pw su me co tk online ddns.net".split()
+)
+_SERVICE_WORDS = """
+    api cdn static img images assets media edge app apps www2 m mail smtp webmail auth login sso id secure accounts
+    sync match pixel track tracking events log logs metrics telemetry analytics stats ads ad rtb bid tag js sdk config
+    update updates download dl push ws gateway gw prod production stage us eu ap east west us-east-1 eu-west-1 global
+    client device data collector ingest ocsp crl ntp time ns1 ns2 lb node web cloud service services content video
+""".split()
+_SERVICE_ENDINGS = "cdn img static api srv svc dns ads net edge lb".split()
+
+
+def _length(rng: random.Random) -> int:
+    return rng.choice((rng.randint(7, 12), rng.randint(7, 12), rng.randint(10, 20), rng.randint(16, 34)))
+
+
+def _letters(rng: random.Random) -> str:
+    return "".join(rng.choices(ascii_lowercase[: rng.choice((26, 26, 25))], k=_length(rng)))
+
+
+def _uneven_letters(rng: random.Random) -> str:
+    """Weak random number generators reach only part of the alphabet."""
+    return "".join(rng.choices(rng.sample(ascii_lowercase, rng.randint(10, 22)), k=max(10, _length(rng))))
+
+
+def _letters_and_digits(rng: random.Random) -> str:
+    alphabet = ascii_lowercase + rng.choice((digits, digits, "234567"))
+    return "".join(rng.choices(alphabet, k=max(10, _length(rng))))
+
+
+def _hexadecimal(rng: random.Random) -> str:
+    return "".join(rng.choices("0123456789abcdef", k=rng.choice((8, 10, 12, 16, 20, 32))))
+
+
+def _pronounceable(rng: random.Random) -> str:
+    vowels, slip = _VOWELS + rng.choice(("", "y")), rng.choice((0, 0.15, 0.3))
+    label, vowel = "", rng.random() < 0.3
+    for _ in range(max(9, min(18, _length(rng)))):
+        label += rng.choice(vowels if vowel else _CONSONANTS)
+        vowel = vowel if rng.random() < slip else not vowel
+    return label
+
+
+_KINDS = (_letters, _uneven_letters, _letters_and_digits, _hexadecimal, _pronounceable)
+_SHARES = (50, 8, 14, 8, 20)
+
+
+def generated_name(rng: random.Random, ordinary_suffixes: Sequence[str]) -> str:
+    label = rng.choices(_KINDS, _SHARES)[0](rng)
+    suffix = rng.choice(_CHEAP_SUFFIXES if rng.random() < 0.8 else ordinary_suffixes)
+    return f"{service_subdomain(rng)}.{label}.{suffix}" if rng.random() < 0.02 else f"{label}.{suffix}"
+
+
+def service_subdomain(rng: random.Random) -> str:
+    def label() -> str:
+        words = "-".join(rng.choices(_SERVICE_WORDS, k=rng.choice((1, 1, 1, 2))))
+        return words + rng.choice(("", "", "", "", str(rng.randint(1, 20)), f"-{rng.randint(1, 999)}"))
+
+    return ".".join(label() for _ in range(rng.choice((1, 1, 1, 2, 2, 3))))
+
+
+def service_name(rng: random.Random, word: str) -> str:
+    """Operators shorten their name for asset hosts: "example" becomes "img.exmplcdn.net"."""
+    short = word[0] + "".join(letter for letter in word[1:] if letter not in _VOWELS)
+    label = rng.choice(
+        (short[:7], short[:4] + rng.choice(_SERVICE_ENDINGS), word + rng.choice(_SERVICE_ENDINGS))
+    )
+    return f"{service_subdomain(rng)}.{label}.{rng.choice(('com', 'com', 'net', 'io'))}"
