@@ -1,9 +1,8 @@
 """The checks that need more than one key, or a parser that `why` and `--help` should not wait for."""
 
-from feeds.policy import Policy
-
 from feeds.errors import ConfigError
 from feeds.names import normalise
+from feeds.settings import check_together
 from lookfirst.ports import endpoints
 from lookfirst.settings import Settings
 from resolver.lookup import build
@@ -22,5 +21,5 @@ def check_settings(settings: Settings) -> list[LocalRecord]:
     build.check_settings(settings.upstream, settings.dnssec, settings.forward)
     if settings.upstream.ca_file and not settings.upstream.ca_file.is_file():
         raise ConfigError(f"upstream.ca_file: there is no file {settings.upstream.ca_file}")
-    Policy.check(settings.feeds, settings.filter, settings.groups)
+    check_together(settings.feeds, settings.groups)
     return local_records(settings.local, settings.listen)

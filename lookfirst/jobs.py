@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from feeds.errors import UserError
 from lookfirst import snapshot
 from lookfirst.children import yield_to_workers
 from lookfirst.log import say
@@ -19,7 +20,6 @@ def publish(base: Settings, run_dir: Path) -> Settings:
 
 
 def prepare_first_start(base: Settings, run_dir: Path) -> None:
-    from lookfirst.lists import compile_if_stale
 
     settings = publish(base, run_dir)
     if settings.database.url:
@@ -28,29 +28,40 @@ def prepare_first_start(base: Settings, run_dir: Path) -> None:
         # A new node must not answer without the rules that the others have.
         subprocess.run([sys.executable, "-P", "-m", "lookfirst.sync", run_dir, "--once"], check=False)
         settings = publish(base, run_dir)
-    compile_if_stale(settings)
+    _bring_lists_up_to_date(settings)
+
+
+def _bring_lists_up_to_date(settings: Settings) -> None:
+    """A failure leaves the saved index in force, which is better than not serving."""
+    from feeds.compile import compile_index, is_stale
+    from lookfirst.lists import saved_policy
+
+    if is_stale(settings.state_dir, settings.feeds) or saved_policy(settings).is_damaged:
+        try:
+            compile_index(settings.state_dir, settings.feeds)
+        except UserError as error:
+            say(f"the lists are not up to date: {error}")
 
 
 def check_and_compile(base: Settings) -> None:
+    from feeds.compile import compile_index
     from lookfirst.checks import check_settings
-    from lookfirst.lists import compile_if_stale
 
     settings = apply_overlay(base)
     check_settings(settings)
     yield_to_workers()
-    compile_if_stale(settings)
+    compile_index(settings.state_dir, settings.feeds)
 
 
 def refresh(base: Settings, force: bool) -> None:
-    from feeds.refresh import is_due
+    from feeds.saved import SavedFeed
     from feeds.status import feed_status
-
-    from lookfirst.lists import compile_if_stale
 
     yield_to_workers()
     settings = apply_overlay(base)
-    compile_if_stale(settings)
-    if not force and not is_due(settings.state_dir, settings.feeds, settings.filter.refresh_hours):
+    _bring_lists_up_to_date(settings)
+    saved = [SavedFeed(settings.state_dir, feed) for feed in settings.feeds]
+    if not force and not any(feed.is_due(settings.filter.refresh_hours) for feed in saved):
         return
     import asyncio
 

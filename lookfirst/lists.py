@@ -1,14 +1,8 @@
 """The compiled lists and rules that some settings call for."""
 
-from feeds.compile import compile_index, is_stale
 from feeds.policy import Policy
-
+from feeds.settings import check_together
 from lookfirst.settings import Settings
-
-
-def compile_if_stale(settings: Settings) -> None:
-    if is_stale(settings.state_dir, settings.feeds):
-        compile_index(settings.state_dir, settings.feeds)
 
 
 def saved_policy(settings: Settings) -> Policy:
@@ -16,6 +10,6 @@ def saved_policy(settings: Settings) -> Policy:
 
 
 def current_policy(settings: Settings) -> Policy:
-    """With every feed on disk in force."""
-    compile_if_stale(settings)
-    return saved_policy(settings)
+    """Compiles whatever has changed or is damaged, so every feed on disk is in force."""
+    check_together(settings.feeds, settings.groups)
+    return Policy.current(settings.state_dir, settings.feeds, settings.filter, settings.groups)

@@ -50,7 +50,7 @@ def endpoints(listen: ListenSettings) -> dict[Endpoint, str]:
 
 
 def claim(wanted: dict[Endpoint, str], ours: Iterable[Endpoint] = ()) -> None:
-    """Bind each address alone. Workers share theirs, and would silently split the traffic with another `serve`."""
+    """Bind each address alone. Workers share theirs, and would silently split traffic with another `serve`."""
     held = {(endpoint.port, endpoint.kind) for endpoint in ours}
     for endpoint, key in wanted.items():
         try:
@@ -77,4 +77,5 @@ def _explain(endpoint: Endpoint, key: str, error: OSError) -> str:
             " If it is systemd-resolved on 127.0.0.53, list this machine's own addresses instead of the "
             "wildcard, or set DNSStubListener=no in /etc/systemd/resolved.conf."
         )
-    return f"{problem}: the port is already in use; `ss -tulpn 'sport = {endpoint.port}'` shows by whom. {remedies}"
+    finder = f"`ss -tulpn 'sport = {endpoint.port}'`"
+    return f"{problem}: the port is already in use; {finder} shows by whom. {remedies}"

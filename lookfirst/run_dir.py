@@ -1,4 +1,4 @@
-"""The private folder of a running `serve`. The snapshot in it holds secrets, so it is not in the state folder."""
+"""The private folder of a running `serve`. Its snapshot holds secrets, so it is not in the state folder."""
 
 import contextlib
 import os

@@ -5,12 +5,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from feeds.policy import Policy
-from feeds.store import manifest_path, stamp
-
 from engine.context import Engine
 from engine.lookup import Caller, DnsAnswer, Lookup
 from feeds.errors import UserError
+from feeds.policy import Policy
+from feeds.store import manifest_path, stamp
 from lookfirst.lists import current_policy, saved_policy
 from lookfirst.log import say
 from lookfirst.overlay import overlay_path
@@ -116,11 +115,17 @@ async def refresh_feeds(settings: Settings, force: bool = False, progress: Any =
     """Download through our own upstream, since the system's resolver may be us, and then compile."""
     import asyncio
 
+    from feeds.compile import compile_index
     from feeds.refresh import download
-
     from lookfirst.embedded import FeedHosts
-    from lookfirst.lists import compile_if_stale
 
     with contextlib.closing(FeedHosts(settings)) as hosts:
-        await download(settings.state_dir, settings.feeds, hosts.addresses, force, progress)
-    await asyncio.to_thread(compile_if_stale, settings)
+        await download(
+            settings.state_dir,
+            settings.feeds,
+            hosts.addresses,
+            force,
+            progress,
+            max_age_hours=settings.filter.refresh_hours,
+        )
+    await asyncio.to_thread(compile_index, settings.state_dir, settings.feeds)

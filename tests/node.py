@@ -138,7 +138,7 @@ class Node:
         )
 
     def reload(self, settings=None):
-        """Send SIGHUP, with new settings if given. Returns whether they were accepted, once that is settled."""
+        """Send SIGHUP, with new settings if given, and wait. Returns whether they were put in force."""
         if settings is not None:
             self.write(settings)
         seen = len(self.output())

@@ -8,7 +8,8 @@ from resolver.wire import codes
 
 _HOSTS: Final = {
     "restrict.youtube.com": (
-        "www.youtube.com m.youtube.com youtubei.googleapis.com youtube.googleapis.com www.youtube-nocookie.com"
+        "www.youtube.com m.youtube.com youtubei.googleapis.com youtube.googleapis.com "
+        "www.youtube-nocookie.com"
     ),
     "strict.bing.com": "bing.com www.bing.com edgeservices.bing.com",
     "safe.duckduckgo.com": "duckduckgo.com www.duckduckgo.com start.duckduckgo.com",

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Final
 
-from feeds.filter import Decision, Filter
-
 from feeds.addresses import is_rebinding
+from feeds.categories import THREAT
+from feeds.filter import Decision, Filter
 from feeds.names import normalise, to_text, to_wire
 from feeds.settings import FilterSettings
 from resolver import counters
@@ -81,28 +81,28 @@ class View:
     def screen(self, name: bytes, rtype: int, answer: Answer) -> Ruling | None:
         """Judge where the answer leads: its alias targets and its addresses."""
         rules = self._rules
+        found: list[Decision | None] = []
+        rebinds = False
         for rrset in answer.records:
             if rrset.rtype == codes.CNAME:
                 target = rrset.rdatas[0].lower()
                 if not self._trusted and self._is_private(target):
                     return PROHIBITED
                 if rules is not None:
-                    decision = rules.decide(target, rtype, self._client)
-                    if decision is not None and self._stands(rules, decision, name, rtype):
-                        return self._block(decision, rtype)
+                    found.append(rules.decide(target, rtype, self._client))
             elif rrset.rtype in _ADDRESS_TYPES:
                 for rdata in rrset.rdatas:
                     for address in addresses_in(rrset.rtype, rdata):
-                        if (
-                            self._rebind_protection
-                            and is_rebinding(address)
-                            and not self._may_be_private(name)
-                        ):
-                            return block("rebinding", built_in.FEED, self._mode, rtype)
+                        rebinds = rebinds or (self._rebind_protection and is_rebinding(address))
                         if rules is not None:
-                            decision = rules.decide_address(address)
-                            if decision is not None and self._stands(rules, decision, name, rtype):
-                                return self._block(decision, rtype)
+                            found.append(rules.decide_address(address))
+        if rules is not None and any(found):
+            blocks = [each for each in found if each is not None and self._stands(rules, each, name, rtype)]
+            if blocks:
+                threats = [each for each in blocks if each.category == THREAT]
+                return self._block((threats or blocks)[0], rtype)
+        if rebinds and not self._may_be_private(name):
+            return block("rebinding", built_in.FEED, self._mode, rtype)
         return None
 
     def _stands(self, rules: Filter, found: Decision, name: bytes, rtype: int) -> bool:
@@ -112,7 +112,7 @@ class View:
         own = rules.decide(name, rtype, self._client)
         if own is None or own.action != "allow":
             return True
-        return not own.by_operator and (found.by_operator or found.category == "threat")
+        return not own.by_operator and (found.by_operator or found.category == THREAT)
 
     def _may_be_private(self, name: bytes) -> bool:
         return self._is_private(name) or any(is_within(name, zone) for zone in self._may_rebind)
