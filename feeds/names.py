@@ -11,7 +11,7 @@ MAX_LABEL_LENGTH: Final = 63
 MAX_TYPED_LENGTH: Final = 1024
 
 # Wider than host names: `_dmarc.example` and `r3---sn-x.example` are real.
-_LABEL_CHARACTERS: Final = re.compile(r"[a-z0-9_-]+")
+_NAME: Final = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)*+[a-z0-9_-]{1,63}")
 _ESCAPES: Final = {
     byte: f"\\{byte:03d}" for byte in range(256) if not 0x20 < byte < 0x7F or chr(byte) in '.\\"();<>'
 }
@@ -30,9 +30,9 @@ def normalise(text: str) -> str:
     if len(name) > MAX_TYPED_LENGTH:
         raise InvalidName(text, f"it is longer than {MAX_NAME_LENGTH} characters")
     name = (name.lower() if name.isascii() else _to_ascii(name)).removesuffix(".")
-    for label in _labels(name, text):
-        if not _LABEL_CHARACTERS.fullmatch(label):
-            raise InvalidName(text, f"it contains {_LABEL_CHARACTERS.sub('', label)[0]!r}")
+    if len(name) > MAX_NAME_LENGTH or not _NAME.fullmatch(name):
+        odd = _NAME.sub("", "".join(_labels(name, text)))
+        raise InvalidName(text, f"it contains {odd[0]!r}")
     return name
 
 
@@ -50,8 +50,8 @@ def to_text(wire: bytes) -> str:
     offset = 0
     while length := wire[offset]:
         offset += length + 1
-        labels.append(wire[offset - length : offset].decode("latin-1").translate(_ESCAPES))
-    return ".".join(labels) or "."
+        labels.append(wire[offset - length : offset])
+    return ".".join([label.decode("latin-1").translate(_ESCAPES) for label in labels]) or "."
 
 
 def _labels(name: str, typed: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""List formats, recognised line by line."""

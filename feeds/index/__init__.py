@@ -1,0 +1,1 @@
+"""The compiled, memory-mapped index of every list."""

@@ -1,0 +1,1 @@
+"""Which rules a name matches, and which of them wins."""
