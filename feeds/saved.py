@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from feeds.settings import FeedSettings, is_url
-from feeds.store import read_record, write_record
+from feeds.store import read_record, stamp, write_record
 
 FIRST_RETRY_SECONDS: Final = 30
 LAST_RETRY_SECONDS: Final = 3600
@@ -80,14 +80,10 @@ class SavedFeed:
         path = self.local_source()
         if path is None:
             return None
-        try:
-            found = os.stat(path)
-            stamp = f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
-        except OSError:
-            stamp = "missing"
+        now = stamp(Path(path)) or "missing"
         record = self.record()
-        is_current = record.get("file_stamp") == stamp and (record.get("error") or self.content_stamp())
-        return None if is_current else (path, stamp)
+        is_current = record.get("file_stamp") == now and (record.get("error") or self.content_stamp())
+        return None if is_current else (path, now)
 
     def is_downloaded(self) -> bool:
         return any(map(is_url, self.feed.source)) and self.local_source() != self.feed.source[0]

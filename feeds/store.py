@@ -20,6 +20,15 @@ def manifest_path(state_dir: Path) -> Path:
     return index_folder(state_dir) / "manifest.json"
 
 
+def stamp(path: Path) -> str | None:
+    """Differs whenever the file has been changed or replaced. None if it is missing."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
+
+
 @contextmanager
 def scratch_file(beside: Path, *, private: bool = False) -> Iterator[tuple[Path, BinaryIO]]:
     beside.parent.mkdir(parents=True, exist_ok=True)
