@@ -26,13 +26,13 @@ _HEADERS = {"user-agent": USER_AGENT, "accept": "text/html,*/*;q=0.8", "accept-e
 
 
 class Session:
-    """The connections of one check. None is shared, so no caller inherits an address vetted for another."""
+    """One check's connection. It is not shared, so no caller inherits an address vetted for another."""
 
     def __init__(self, client: "GuardedClient", caller: Caller) -> None:
         self._client = client
         self._caller = caller
-        self._addresses: dict[str, Sequence[str]] = {}
-        self._transports: dict[str, DialTransport] = {}
+        self._addresses: Sequence[str] = ()
+        self._transport: DialTransport | None = None
         self._reply: Reply | None = None
 
     async def request(
@@ -48,11 +48,21 @@ class Session:
     ) -> Reply:
         if self._client.offline:
             raise HttpError("offline", f"{url.host} was not contacted: the check is offline.")
+        self._addresses = addresses
         if self._reply:
             await self._reply.aclose()
-        self._addresses[url.host] = addresses
-        if url.scheme not in self._transports:
-            self._transports[url.scheme] = DialTransport(self._chosen, ssl_context=self._client.tls(url))
+        if self._reply and self._reply.url.origin == url.origin:
+            try:
+                return await self._exchange(method, url, headers, deadline)
+            except HttpError as error:
+                if error.code != "bad_reply":
+                    raise
+            # A kept connection may have been closed, or hold a body that was wrongly sent for HEAD.
+        await self.aclose()
+        return await self._exchange(method, url, headers, deadline)
+
+    async def _exchange(self, method: str, url: Url, headers: Mapping[str, str], deadline: float) -> Reply:
+        self._transport = self._transport or DialTransport(self._chosen, ssl_context=self._client.tls(url))
         fields = _HEADERS | {name.lower(): value for name, value in headers.items()} | {"host": url.authority}
         async with bounded(url, deadline):
             # httpx would read parts of a link otherwise than browsers do, so it gets them ready-made.
@@ -60,19 +70,21 @@ class Session:
             request = httpx.Request(
                 method, endpoint, headers=fields, extensions={"target": url.target.encode()}
             )
-            self._reply = Reply(
-                url, await self._transports[url.scheme].handle_async_request(request), deadline
-            )
+            response = await self._transport.handle_async_request(request)
+            if method == "HEAD":
+                await response.aread()  # Only a reply that is read to its end leaves the connection open.
+        self._reply = Reply(url, response, deadline)
         return self._reply
 
     async def _chosen(self, host: str, port: int) -> Sequence[str]:
-        return self._addresses[host]
+        return self._addresses
 
     async def aclose(self) -> None:
         if self._reply:
             await self._reply.aclose()
-        for transport in self._transports.values():
-            await transport.aclose()
+        if self._transport:
+            await self._transport.aclose()
+        self._reply = self._transport = None
 
 
 class GuardedClient:

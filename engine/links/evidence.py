@@ -9,13 +9,13 @@ from engine.links.questions import find_addresses
 from engine.links.url import Url
 from engine.lookup import Caller, DnsAnswer, ResolverUnavailable
 from feeds.addresses import pack
+from feeds.categories import ADVERTISING, ALL, ALLOW, DENY, THREAT
 from feeds.names import InvalidName, normalise, to_wire
 
 if TYPE_CHECKING:
     from feeds.policy import Hit
 
 TYPE_A = 1
-ADVERTISING = ("ads", "tracking")
 BLOCK_ERRORS = (15, 16, 17)  # RFC 8914: blocked, censored, filtered
 
 _NO_DANGER = "is on the {category} list {feed}, which says nothing about danger"
@@ -98,7 +98,7 @@ class Evidence:
 
     def _note(self, hits: "list[Hit]", subject: str, allowed: bool) -> None:
         for hit in hits:
-            if hit.category not in ("allow", "deny") and hit not in self.hits:
+            if hit.category not in (ALLOW, DENY) and hit not in self.hits:
                 self.hits.append(hit)
                 self._note_listing(subject, hit.category, hit.feed, allowed)
 
@@ -114,7 +114,7 @@ class Evidence:
         if by_operator:
             if not self.has("denied_by_operator"):
                 self.findings.append(Finding("denied_by_operator", 100, f"The operator denies {subject}."))
-        elif category == "threat" or category in ADVERTISING:
+        elif category == THREAT or category in ADVERTISING:
             self._note_listing(subject, category, feed)
         elif not self.has("blocked_by_policy"):
             detail = f"This network's policy blocks {subject} ({category}: {feed})."
@@ -144,7 +144,7 @@ class Evidence:
             self.dnssec = "bogus"
             return "dnssec_invalid"
         for alias in {r.data.rstrip(".").lower() for a in answers for r in a.records if r.type == "CNAME"}:
-            threats = [hit for hit in self._filter.hits(_dns_name(alias) or host) if hit.category == "threat"]
+            threats = [hit for hit in self._filter.hits(_dns_name(alias) or host) if hit.category == THREAT]
             self._note(threats, f"{excerpt(alias, 80)}, which {host} points to,", self._allowed)
         self.addresses = [address for answer in answers for address in answer.addresses]
         self.dnssec = next((answer for answer in answers if answer.addresses), answers[0]).dnssec
@@ -156,15 +156,15 @@ class Evidence:
         host, self.blocked = self.url.host, True
         said = next((error.text for error in answer.extended_errors if error.code in BLOCK_ERRORS), "")
         category, _, feed = excerpt(said, 80).partition(": ")
-        if category == "threat" or category in ADVERTISING:
+        if category == THREAT or category in ADVERTISING:
             self._note_listing(f"{host}, or what it points to,", category, feed)
-        if category == "threat" or (category in ADVERTISING and not wanted_address):
+        if category == THREAT or (category in ADVERTISING and not wanted_address):
             return
         if category == "rebinding":
             detail = f"{host} points to a private address, which is refused."
             self.findings.append(Unfinished("address_refused", detail))
-        elif category == "deny":
-            self._note_block(f"{host}, or what it points to", category, feed, by_operator=True)
+        elif category == DENY or feed == "built-in" or (category in ALL and category not in ADVERTISING):
+            self._note_block(f"{host} or what it points to", category, feed, by_operator=category == DENY)
         else:
             why = f"saying '{excerpt(said, 80)}'" if said else "giving no reason"
             self.findings.append(Unfinished("blocked_by_resolver", f"The resolver blocks {host}, {why}."))

@@ -1,4 +1,4 @@
-"""DNS questions that end by a deadline, and are not sent at all when offline."""
+"""DNS questions that end by a deadline."""
 
 import asyncio
 
@@ -27,8 +27,6 @@ async def find_addresses(
     engine: Engine, caller: Caller, name: str, deadline: float, *, past_ads: bool
 ) -> list[DnsAnswer]:
     """The answer for A and, if it comes, the one for AAAA."""
-    if engine.offline:
-        raise ResolverUnavailable("the check is offline")
 
     async def ask_ipv6() -> list[DnsAnswer]:
         try:

@@ -11,7 +11,7 @@ MAX_PLAIN_SCRIPT_CHARS = 2000
 
 # HTML, "shared declarative refresh steps"
 _REFRESH = re.compile(
-    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?=[\s;,])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
 )
 _STRING = r"""(?P<quote>["'`])(?P<text>(?:(?!(?P=quote)).){1,2048})(?P=quote)"""
 _JUMP = re.compile(

@@ -26,6 +26,7 @@ _SECRET_NAME = re.compile(
 _PAGING_NAME = re.compile(r"page|next|continuation|cursor|csrf", re.I)
 _CODE_NAME = re.compile(r"(?:\w*[_-])?(?:code|key|pin|hash|t|k)|\w+(?:code|key)", re.I)
 _RUN = re.compile(r"[A-Za-z0-9]+")
+_CAPITALISED_WORD = re.compile(r"[A-Z][a-z]{5,}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _KIND_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[A-Z][a-z])")
 _PUBLIC_INVITES = ("discord.com", "discordapp.com")
@@ -74,7 +75,7 @@ def _is_opaque(text: str) -> bool:
         return False
     if _UUID.search(text):
         return True
-    runs = [run for run in _RUN.findall(text) if len(run) >= 6]
+    runs = [run for run in _RUN.findall(_CAPITALISED_WORD.sub(" ", text)) if len(run) >= 6]
     size = sum(map(len, runs))
     changes = sum(len(_KIND_CHANGE.findall(run)) for run in runs)
     return (size >= 10 and changes >= max(3, size / 5)) or any(len(run) >= 20 for run in runs)

@@ -118,8 +118,6 @@ class _Walker:
             else:
                 if _head_settles_it(reply):
                     return reply
-                with suppress(HttpError):
-                    await reply.read_start(0)  # Reaching the end of the reply keeps its connection open.
         return await session.request("GET", url, addresses, self._headers, self._deadline)
 
     async def _open_session(self) -> "Session":

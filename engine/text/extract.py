@@ -162,5 +162,5 @@ def _read_markdown(text: str, found: list[FoundLink]) -> list[tuple[int, int]]:
         readings = {rendered, written} if re.match(r"\w+://[^/]*\\[.@]", written) else {rendered}
         for label in dict.fromkeys(its_labels):
             for reading in sorted(readings):
-                found += _target(reading, match.start("target"), label[:MAX_LABEL_CHARS])
+                found += _target(reading, match.start(), label[:MAX_LABEL_CHARS])
     return sorted(understood)

@@ -62,12 +62,14 @@ def scan(text: str) -> Scan:
 
 
 def _add(result: Scan, found: list[FoundLink]) -> None:
-    labels = {occurrence.label.strip(_DECORATION) for occurrence in found}
+    # A link's text that is a bare host, or a shortened copy of its target, is no link of its own.
+    labels = {
+        f"https://{label}"
+        for occurrence in found
+        if (label := occurrence.label.strip(_DECORATION)) and ("/" not in label or label in occurrence.url)
+    }
     for occurrence in found:
-        # The text of a link, such as a shortened copy of its target, is no link of its own.
-        is_label = (
-            occurrence.bare and not occurrence.label and occurrence.url.removeprefix("https://") in labels
-        )
+        is_label = occurrence.bare and not occurrence.label and occurrence.url in labels
         link = result.links.setdefault(occurrence.url, Link())
         link.defanged |= occurrence.defanged
         link.possible &= occurrence.possible or is_label

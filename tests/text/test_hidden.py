@@ -89,7 +89,8 @@ def test_emoji_and_spelling_are_kept_and_are_no_finding(text):
         *("\ufeffHello", "Silben\u00adtrennung", "call \u202d+1 555 0100\u202c", "he said \u202bשלום\u202c"),
         '<h2 id="How to make a pot of tea">How to make a pot of tea</h2><p id="how-to-make-a-pot-of-tea">',
         "<!--[if mso]><table><tr><td>one two three<![endif]--><!-- header --><div hidden></div>",
-        f"sha256 {'7f3a9c1e' * 8} {base64.b64encode(bytes(range(256))).decode()} AbstractSingletonProxyFactoryBean",
+        f"sha256 {'7f3a9c1e' * 8} {base64.b64encode(bytes(range(256))).decode()}",
+        "AbstractSingletonProxyFactoryBean",
         base64.b64encode(b'{"sub": "1234567890", "name": "A B", "admin": true}').decode(),
     ],
 )
