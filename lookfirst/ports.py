@@ -50,7 +50,7 @@ def endpoints(listen: ListenSettings) -> dict[Endpoint, str]:
 
 
 def claim(wanted: dict[Endpoint, str], ours: Iterable[Endpoint] = ()) -> None:
-    """Bind each address alone. Workers share theirs, and would silently split traffic with another `serve`."""
+    """Bind each address alone. Workers share theirs, so they would split traffic with another `serve`."""
     held = {(endpoint.port, endpoint.kind) for endpoint in ours}
     for endpoint, key in wanted.items():
         try:

@@ -8,14 +8,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from feeds.store import manifest_path, stamp
-
 from feeds.errors import ConfigError, UserError
 from lookfirst import jobs, ports, run_dir
+from lookfirst.changes import stamps_of
 from lookfirst.children import HANDLED_SIGNALS, Child
 from lookfirst.crew import Crew
 from lookfirst.log import say
-from lookfirst.overlay import overlay_path
 from lookfirst.settings import Settings
 
 POLL_SECONDS = 0.1
@@ -90,11 +88,8 @@ class Supervisor:
         if select.select([self._wakeup], [], [], POLL_SECONDS)[0]:
             os.read(self._wakeup, 4096)
 
-    def _stamps(self) -> tuple[object, object]:
-        return stamp(overlay_path(self._settings.state_dir)), stamp(manifest_path(self._settings.state_dir))
-
     def _start(self) -> bool:
-        self._seen = self._stamps()
+        self._seen = stamps_of(self._settings.state_dir)
         first = Child("prepare", partial(jobs.prepare_first_start, self._settings, self._run_dir))
         self._publishing = (first, self._settings)
         while first.running() and not self._stopping():
@@ -141,9 +136,9 @@ class Supervisor:
             else:
                 say(KEPT)
                 self._publish_at = self._publish_at or time.monotonic() + PUBLISH_RETRY_SECONDS
-        stamps = self._stamps()
+        stamps = stamps_of(self._settings.state_dir)
         # An index that is being built for new settings must not reach workers before those settings do.
-        if stamps[0] != self._seen[0] or (stamps != self._seen and self._checking is None):
+        if stamps.entries != self._seen.entries or (stamps != self._seen and self._checking is None):
             self._publish_at = 0
         if self._publish_at is not None and time.monotonic() >= self._publish_at:
             self._seen, self._publish_at = stamps, None

@@ -9,10 +9,9 @@ from engine.context import Engine
 from engine.lookup import Caller, DnsAnswer, Lookup
 from feeds.errors import UserError
 from feeds.policy import Policy
-from feeds.store import manifest_path, stamp
+from lookfirst.changes import stamps_of
 from lookfirst.lists import current_policy, saved_policy
 from lookfirst.log import say
-from lookfirst.overlay import overlay_path
 from lookfirst.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,10 +28,7 @@ class _FreshPolicy:
         self._policy = policy
         self._reread = reread
         self._checked = time.monotonic()
-        self._stamps = self._stamp()
-
-    def _stamp(self) -> object:
-        return stamp(manifest_path(self.settings.state_dir)), stamp(overlay_path(self.settings.state_dir))
+        self._stamps = stamps_of(settings.state_dir)
 
     def __call__(self) -> Policy:
         if time.monotonic() - self._checked < RECHECK_SECONDS:
@@ -40,7 +36,7 @@ class _FreshPolicy:
         self._checked = time.monotonic()
         try:
             settings = self._reread() if self._reread else self.settings
-            stamps = self._stamp()
+            stamps = stamps_of(settings.state_dir)
             if stamps != self._stamps or settings != self.settings:
                 self._policy = saved_policy(settings)
                 self.settings, self._stamps = settings, stamps

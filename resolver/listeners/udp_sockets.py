@@ -82,7 +82,7 @@ class Batched:
         self._in = _Vector(28 if ipv6 else 16, control_bytes)
         self._out = _Vector(28 if ipv6 else 16, control_bytes)
         self._received_bytes = memoryview(self._in.headers).cast("I")
-        self._sent_bytes = memoryview(self._out.iovecs).cast("N")
+        self._sent_bytes = memoryview(self._out.iovecs).cast("L")
         self._peer_bytes = _NAME_BYTES + control_bytes
         self._source_start = 8 if ipv6 else 4
         self._source_end = 24 if ipv6 else 8

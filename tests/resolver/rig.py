@@ -20,7 +20,7 @@ from resolver.service import Service
 from resolver.wire.message import parse_message
 from resolver.wire.names import is_within
 
-SOA = "example. 300 SOA ns.example. admin.example. 1 2 3 4 300"
+SOA = ". 300 SOA ns.example. admin.example. 1 2 3 4 300"
 
 
 def wire(name):

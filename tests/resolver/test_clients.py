@@ -58,8 +58,8 @@ async def test_each_group_has_its_own_rules_over_one_cache(tmp_path, address, to
 
 
 async def test_a_schedule_starts_and_ends_under_an_open_connection(tmp_path):
-    settings = 'groups = [{name = "kids", clients = ["127.0.0.1"], deny = ["a.example"], schedule = ["20:00-21:00"]}]'
-    rig = Rig(tmp_path, settings)
+    group = 'name = "kids", clients = ["127.0.0.1"], deny = ["a.example"], schedule = ["20:00-21:00"]'
+    rig = Rig(tmp_path, f"groups = [{{{group}}}]")
     client = rig.client(transport="tcp")
     seen = []
     for minute in (-1, 1, 61):
