@@ -21,6 +21,7 @@ MAX_CLAIMS = 5
 
 _ENCODED = ("unicode_tags", "variation_selectors", "zero_width_message", "base64_prose")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_IMAGE = re.compile(r"!\[.*|<img\b.*", re.I | re.S)
 _DECORATION = " *_`'\"<>()[].,:;!…"
 
 
@@ -73,14 +74,14 @@ def _add(result: Scan, found: list[FoundLink]) -> None:
         link = result.links.setdefault(occurrence.url, Link())
         link.defanged |= occurrence.defanged
         link.possible &= occurrence.possible or is_label
-        if len(link.claims) < MAX_CLAIMS:
+        if occurrence.label and len(link.claims) < MAX_CLAIMS:
             link.claims += (host for host in _named_hosts(occurrence.label) if host not in link.claims)
 
 
 def _named_hosts(label: str) -> Iterator[str]:
     """A label claims a site if it is one, or spells one out with a scheme or `www`, or is short."""
-    label = strip_invisible(label)[0].strip(_DECORATION)
-    if "." not in label or label.startswith("!["):
+    label = strip_invisible(_IMAGE.sub("", label))[0].strip(_DECORATION)
+    if "." not in label:
         return
     named = [link.url for link, _ in links_with_scheme(label)]
     for link, end in () if named else bare_links(label):

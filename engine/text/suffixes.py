@@ -19,12 +19,13 @@ def _words(text: str) -> frozenset[str]:
 
 _FILE_ENDINGS = _words(
     "py md sh rs pl pm so cc ps ml mk tf sc st ac am in cr gd la mo ms pt el mm sv nc bz zip mov"
+    " map run java data cab new"
 )
 _WORDS = _words(
     "id is it to at as do no my be by re se im ad ax cm km kg tz lt gt ge ne eg ie pk na ss cd cf rw"
 )
 _COMMON = _words(
-    "com net org edu gov mil int biz info xyz xxx top dev app site online shop store club icu vip"
+    "com net org edu gov mil biz xyz xxx dev app site online shop store club icu vip"
     " cyou buzz cfd sbs tech blog cloud website"
 )
 _RESERVED = _words("example test")
@@ -68,7 +69,9 @@ def likelihood(host: str, tail: str, follows: str, *, marked: bool) -> Likelihoo
     is_name = (ending.istitle() and top != "com") or ending == "NET" or (top == "app" and not host.islower())
     is_usual = top in _COMMON or "." in parts.suffix or not ending.isascii()
     is_country = len(top) == 2 and top not in _FILE_ENDINGS and top not in _WORDS
-    if parts.label and (is_usual or is_country) and not is_code and not is_name:
+    # No variable has a hyphen in its name, so `log.info` is code and `my-bank.info` a site.
+    is_hyphenated = "-" in parts.label and top not in _FILE_ENDINGS | _RESERVED
+    if parts.label and (is_usual or is_country or is_hyphenated) and not is_code and not is_name:
         return Likelihood.LINK
     return Likelihood.POSSIBLE
 

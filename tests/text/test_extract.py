@@ -102,6 +102,7 @@ def test_one_link(text):
         ("http://[2001:db8::1]:8080/x, then", ["http://[2001:db8::1]:8080/x"]),
         ("192.0.2[.]1 and www.a.example", ["https://192.0.2.1", "https://www.a.example"]),
         ("console.example.com, example.co.in", ["https://console.example.com", "https://example.co.in"]),
+        ("log.info or node.info, not my-bank.info", ["https://my-bank.info"]),
         ("[t](javascript:alert(1))", ["javascript:alert(1)"]),
         ("<a href='ms-msdt:/id x'>", ["ms-msdt:/id x"]),
     ],
@@ -137,6 +138,7 @@ def test_no_links(text):
         (f"[Visit bank.com]({A})", ["bank.com"]),
         (f"[ba\u200bnk.com]({A})", ["bank.com"]),
         (f"[README.md]({A}) [Node.js]({A}) [ASP.NET]({A}) [v1.2]({A})", []),
+        (f"[![build]({B})]({A}) [<img src='{B}'>]({A})", []),
         (f"[Why we moved our shop from bank.com last year]({A})", []),
     ],
 )
