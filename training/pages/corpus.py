@@ -27,6 +27,10 @@ class LabelledPage:
         return int.from_bytes(hashlib.sha256(site.encode()).digest()[:8], "big")
 
     @property
+    def has_reference(self) -> bool:
+        return bool(words(self.main_content))
+
+    @property
     def held_out(self) -> bool:
         return self.site_hash % 4 == 0
 

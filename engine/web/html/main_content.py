@@ -1,0 +1,123 @@
+"""Chooses a page's main content: the scorer proposes, and a few rules keep what a reader must not lose."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+from turbohtml import Element
+
+from engine.web.html.blocks import HEADINGS, Layout
+from engine.web.html.features import Features, Vector
+from engine.web.html.scorer import trained_forest
+
+Choice = NDArray[np.bool_]
+
+SHORT_PAGE_CHARS = 500
+# Below 1, because a lost paragraph harms a reader more than a stray one.
+LENIENCY = 0.85
+MAX_OPENING_BLOCKS = 6
+
+_FURNITURE = "nav footer overlay related comments"
+_CLUTTER = "share promo form meta author tags trail toc control caption legal widget"
+_NOTICE = re.compile(r"\W*(?:warning|caution|danger|important|note|notice|tip|deprecated)\b", re.IGNORECASE)
+
+
+def keep_main_content(body: Element, title: str) -> None:
+    layout = Layout(body)
+    if layout.blocks:
+        features = Features(layout, title)
+        _prune(layout, choose(layout, features, trained_forest().probabilities(features.columns())))
+
+
+def choose(layout: Layout, features: Features, scores: Vector) -> Choice:
+    chars = features.chars
+    tags = np.array([layout.boxes[block.box].tag for block in layout.blocks])
+    keep = _likeliest(scores, chars)
+    # A wrapper of most of the page may be named after its sidebar or its menu, so only small boxes count.
+    furniture = features.within(_FURNITURE, below_share=0.3) | features.within("<nav> <footer>")
+    clutter = furniture | features.within(_CLUTTER, below_share=0.3)
+    plain = ~clutter & (features.linked < chars / 2)
+    in_main = features.within("<main> <article>")
+    if chars[plain].sum() < SHORT_PAGE_CHARS:
+        keep |= plain & (in_main | ~features.within("<aside> <header>"))
+    keep |= (tags == "pre") & (~furniture | in_main)
+    _fill_gaps(layout, keep, plain, chars, ~clutter)
+    keep |= _notices(layout, features, keep, plain & (in_main | _between(keep)))
+    keep |= _opening(features, keep, plain)
+    _keep_tables_whole(layout, keep, chars)
+    _keep_headings(keep, tags, furniture)
+    return keep
+
+
+def _between(keep: Choice) -> Choice:
+    return np.asarray(np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1])
+
+
+def _fill_gaps(layout: Layout, keep: Choice, plain: Choice, chars: Vector, uncluttered: Choice) -> None:
+    """A list, or a run of paragraphs, that is mostly kept loses nothing from its middle."""
+    families = defaultdict(list)
+    for number, block in enumerate(layout.blocks):
+        box = layout.boxes[block.box]
+        if box.tag in ("p", "li", "dt", "dd"):
+            families[box.parent].append(number)
+    for parent, members in families.items():
+        if len(members) > 1 and (kept := keep[members]).any() and not kept.all():
+            sizes = chars[members]
+            if sizes[kept].sum() > 0.6 * sizes.sum():
+                is_list = layout.boxes[parent].tag in ("ul", "ol", "dl")
+                keep[members] |= uncluttered[members] if is_list else plain[members] & _between(kept)
+
+
+def _notices(layout: Layout, features: Features, keep: Choice, eligible: Choice) -> Choice:
+    """Warnings and notes beside the text, which the scorer has learnt to take for sidebars."""
+    found = features.within("notice", below_share=0.3)
+    content_parents = {layout.boxes[layout.blocks[number].box].parent for number in np.flatnonzero(keep)}
+    for box in layout.boxes:
+        if box.tag == "aside" and eligible[box.start : box.end].all():
+            among_paragraphs = box.parent in content_parents and box.end - box.start <= 3
+            found[box.start : box.end] |= among_paragraphs or bool(
+                _NOTICE.match(layout.blocks[box.start].text)
+            )
+    return found & eligible
+
+
+def _opening(features: Features, keep: Choice, plain: Choice) -> Choice:
+    """What `<main>` says before its article begins, such as a deadline in a banner."""
+    in_article = keep & features.within("<article>")
+    before = ~np.logical_or.accumulate(in_article if in_article.any() else keep)
+    found = before & plain & features.within("<main>") & ~features.within("<article> <aside>")
+    return np.asarray(found if found.sum() <= MAX_OPENING_BLOCKS else found & features.within("hero"))
+
+
+def _keep_tables_whole(layout: Layout, keep: Choice, chars: Vector) -> None:
+    for box in layout.boxes:
+        if box.tag == "table":
+            cells = slice(box.start, box.end)
+            keep[cells] = chars[cells][keep[cells]].sum() > chars[cells].sum() / 4
+
+
+def _keep_headings(keep: Choice, tags: NDArray[np.str_], furniture: Choice) -> None:
+    keep[np.flatnonzero((tags == "h1") & ~furniture)[:1]] = True
+    for number in np.flatnonzero(np.isin(tags[:-1], list(HEADINGS)) & ~furniture[:-1])[::-1]:
+        keep[number] |= keep[number + 1]
+
+
+def _likeliest(scores: Vector, chars: Vector) -> Choice:
+    """Cut where the expected F1 is best. The cut falls when nothing scores well, so no page is empty."""
+    order = np.argsort(-scores, kind="stable")
+    right = np.cumsum((scores * chars)[order])
+    expected = right / (np.cumsum(chars[order]) + right[-1])
+    return np.asarray(scores >= LENIENCY * scores[order[expected.argmax()]])
+
+
+def _prune(layout: Layout, keep: Choice) -> None:
+    kept_before = [0, *np.cumsum(keep).tolist()]
+    stays = [kept_before[box.end] > kept_before[box.start] for box in layout.boxes]
+    for block, kept in zip(layout.blocks, keep.tolist(), strict=True):
+        if not kept and stays[block.box]:
+            for node in block.nodes:
+                node.data = ""
+    for box, box_stays in zip(layout.boxes[1:], stays[1:], strict=True):
+        if not box_stays and stays[box.parent]:
+            box.element.clear()
