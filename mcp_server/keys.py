@@ -5,10 +5,12 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from feeds.errors import UserError
 from mcp_server.settings import AuthSettings
+from mcp_server.store.entries import LATEST_TIME
 
 TOOLS = (
     "check_domain",
@@ -25,7 +27,6 @@ ANONYMOUS = "anonymous"
 DEFAULT_PER_MINUTE = 600
 MAX_PER_MINUTE = 1_000_000
 MAX_NAME_LENGTH = 64
-LAST_EXPIRY = 4_102_444_800  # 2100-01-01
 ENVIRONMENT_PREFIX = "env-"
 
 
@@ -108,10 +109,11 @@ def check_key(key: Key) -> None:
         raise UserError(f"there is no tool {unknown[0]!r}; the tools are {', '.join(TOOLS)}")
     if not 0 <= key.per_minute <= MAX_PER_MINUTE:
         raise UserError(f"the rate limit must be from 1 to {MAX_PER_MINUTE:,} calls a minute, or 0 for none")
-    if not all(0 <= moment <= LAST_EXPIRY for moment in (key.created_at, key.expires_at or 0)):
+    if not all(0 <= moment <= LATEST_TIME for moment in (key.created_at, key.expires_at or 0)):
         raise UserError("a key's dates must be between 1970 and 2100")
 
 
+@lru_cache(maxsize=1)
 def settings_keys(auth: AuthSettings) -> list[Key]:
     """Keys from `auth.owner_key` and `auth.keys`, whose items are `secret` or `name:secret`."""
     found = [("owner", auth.owner_key, True)] if auth.owner_key else []

@@ -6,20 +6,26 @@ permanent: a later version may add a kind, or a field with a default, and may ch
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
+from types import UnionType
 from typing import Any, ClassVar, TypeVar
 
 from feeds.errors import UserError
 
 EVERYONE = ""
 MAX_ENTRIES = 50_000
+LATEST_TIME = 4_102_444_800  # 2100-01-01
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rule:
     kind: ClassVar[str] = "rule"
     name: str
-    action: str  # "allow" or "deny"
+    action: str
     group: str = EVERYONE
+
+    def __post_init__(self) -> None:
+        if self.action not in ("allow", "deny"):
+            raise UserError("a rule must allow or deny")
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -31,6 +37,10 @@ class Pause:
     kind: ClassVar[str] = "pause"
     until: int  # POSIX seconds
     group: str = EVERYONE
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.until <= LATEST_TIME:
+            raise UserError("a pause must end between 1970 and 2100")
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -126,12 +136,10 @@ def load_fields(cls: type[Stored], data: Mapping[str, Any]) -> Stored:
         if name == "kind" or name not in data:
             continue
         value = values[name] = data[name]
-        if expected is type(value) or (value is None and expected == expected | None):
-            continue
-        wants_texts = expected in (tuple[str, ...], tuple[str, ...] | None)
-        if wants_texts and isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-            values[name] = tuple(value)
-        elif expected != type(value) | None:
+        found: object = type(value)
+        if found is list and all(isinstance(item, str) for item in value):
+            values[name], found = tuple(value), tuple[str, ...]
+        if found != expected and not (isinstance(expected, UnionType) and found in expected.__args__):
             raise UserError(f"the field {name!r} has the wrong type")
     try:
         return cls(**values)

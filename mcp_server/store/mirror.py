@@ -1,10 +1,13 @@
 """overlay.json: this node's copy of the entries, so that DNS never waits for the database."""
 
 import json
+import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from feeds.errors import UserError
+from feeds.store import put_in_place, scratch_file
 from mcp_server.store.entries import Entries, dump_entry, load_entries
 
 FORMAT = 1
@@ -40,8 +43,16 @@ def read_mirror(state_dir: Path) -> Mirror:
 
 
 def write_mirror(state_dir: Path, mirror: Mirror) -> None:
-    from feeds.store import write_atomically
-
     entries = [dump_entry(entry) for entry in sorted(mirror.entries, key=lambda entry: entry.identity)]
     document = {"format": FORMAT, "revision": mirror.revision, "entries": entries}
-    write_atomically(overlay_path(state_dir), json.dumps(document).encode())
+    # Private, because a feed's URL may hold a key.
+    with scratch_file(overlay_path(state_dir), private=True) as (scratch, file):
+        give_to_folder_owner(scratch)
+        file.write(json.dumps(document).encode())
+        put_in_place(scratch, file, overlay_path(state_dir))
+
+
+def give_to_folder_owner(path: Path) -> None:
+    """What `sudo lookfirst allow` writes must stay readable by the service."""
+    if sys.platform != "win32" and os.geteuid() == 0 and (folder := path.parent.stat()).st_uid:
+        os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)

@@ -1,0 +1,42 @@
+"""Rules and records as people type them, and the one form in which each is stored."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from feeds.errors import UserError
+from feeds.formats.operator import parse_operator_rule
+from feeds.formats.rules import ALLOW, BLOCK, SUBTREE, TARGET, plain_form
+from feeds.names import normalise
+
+MAX_LINE_LENGTH = 2000
+
+
+def check_line(text: str) -> str:
+    if len(text) > MAX_LINE_LENGTH or not text.replace("\t", " ").isprintable():
+        raise UserError(f"write one line of at most {MAX_LINE_LENGTH} printable characters")
+    return text
+
+
+def split_rules(lines: Iterable[str]) -> list[str]:
+    """Drop comments, and split lines of plain names at commas. In a pattern a comma has its own meaning."""
+    rules: list[str] = []
+    for line in (line.strip("\ufeff \t") for line in lines):
+        if not line.startswith(("#", "!")):
+            rules += re.split("[,;]", line) if re.fullmatch(r"[\w\s.,;*-]*", line) else [line]
+    return [rule.strip() for rule in rules if rule.strip()]
+
+
+def rule_text(typed: str, action: str) -> str:
+    """All spellings of "this name and its subdomains" become the bare name, so one rule replaces another."""
+    effect = ALLOW if action == "allow" else BLOCK
+    target, form = parse_operator_rule(typed, effect, f"cannot {action} that")
+    return target if form._replace(text=TARGET) == plain_form(SUBTREE, TARGET, effect) else typed.strip()
+
+
+def record_line(name: str, rtype: str, value: str) -> str:
+    wildcard = "*." if name.startswith("*.") else ""
+    if rtype == "TXT" and not value.startswith('"'):
+        # Unquoted, a zone file would split the text at spaces and end it at a semicolon.
+        value = json.dumps(value, ensure_ascii=False)
+    return check_line(f"{wildcard}{normalise(name.removeprefix(wildcard))}. {rtype} {value}")
