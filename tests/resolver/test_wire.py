@@ -18,7 +18,7 @@ from resolver.wire.query import form_of, name_end
 from resolver.wire.rdata import addresses_in, canonical
 from resolver.wire.reply import assemble, lifetime, render
 
-labels = st.sampled_from([b"a", b"www", b"Example", b"com", b"x.y", b"\0", b"\3com", b"\xc0\x0c", b"l" * 40])
+labels = st.sampled_from([b"a", b"www", b"Example", b"com", b"x.y", b"\0", b"\3com", b"\xc3\x84", b"l" * 40])
 names = st.lists(labels, max_size=5).map(lambda parts: dns.name.Name([*parts, b""]))
 TEMPLATES = [
     ("A", "192.0.2.{n}"),

@@ -1,0 +1,1 @@
+"""lookfirst beside Unbound, dnsdist and dnsmasq: `python -m bench.dns`."""
