@@ -36,7 +36,10 @@ def _bring_lists_up_to_date(settings: Settings) -> None:
     from feeds.compile import compile_index, is_stale
     from lookfirst.lists import saved_policy
 
-    if is_stale(settings.state_dir, settings.feeds) or saved_policy(settings).is_damaged:
+    damaged = saved_policy(settings).is_damaged
+    if damaged:
+        say("the saved index is damaged; rebuilding it")
+    if damaged or is_stale(settings.state_dir, settings.feeds):
         try:
             compile_index(settings.state_dir, settings.feeds)
         except UserError as error:
