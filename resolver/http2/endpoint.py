@@ -34,7 +34,7 @@ RECEIVE_WINDOW: Final = 1 << 20
 # is flooding us with resets (CVE-2023-44487), pings, settings, continuations or empty frames.
 MAX_CREDIT: Final = 4000
 EXCHANGE_CREDIT: Final = 10
-RESET_COST: Final = 20
+RESET_COST: Final = 12
 
 _read_head: Final = frames.HEAD.unpack_from
 _PAYLOAD_BYTES: Final = {frames.PRIORITY: 5, frames.RST_STREAM: 4, frames.PING: 8, frames.WINDOW_UPDATE: 4}

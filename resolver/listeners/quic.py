@@ -131,7 +131,7 @@ class QuicPort(asyncio.DatagramTransport):
     def __init__(
         self, bound: socket.socket, service: Service, roster: Roster, certificate: Certificate
     ) -> None:
-        super().__init__()
+        super().__init__({"socket": bound})
         self._socket = bound
         self._service = service
         self._roster = roster

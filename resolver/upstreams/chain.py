@@ -9,10 +9,39 @@ from pathlib import Path
 
 import certifi
 from cryptography import x509
-from cryptography.x509.verification import PolicyBuilder, Store, VerificationError
+from cryptography.x509.verification import (
+    Criticality,
+    ExtensionPolicy,
+    PolicyBuilder,
+    Store,
+    VerificationError,
+)
 
 from resolver.listeners.endpoints import is_address
 from resolver.upstreams.trust import Trust, WrongDates, certificate_error
+
+
+def _may_serve(policy: object, certificate: object, usage: x509.ExtendedKeyUsage | None) -> None:
+    if usage is not None and x509.ExtendedKeyUsageOID.SERVER_AUTH not in usage:
+        raise ValueError("it is not for servers")
+
+
+def _is_authority(policy: object, certificate: object, constraints: x509.BasicConstraints) -> None:
+    if not constraints.ca:
+        raise ValueError("its issuer is not an authority")
+
+
+def _may_sign(policy: object, certificate: object, usage: x509.KeyUsage | None) -> None:
+    if usage is not None and not usage.key_cert_sign:
+        raise ValueError("its issuer may not sign certificates")
+
+
+# The library's default is the public web's profile, which private authorities that TLS accepts often miss.
+_COMMON = ExtensionPolicy.permit_all().may_be_present(x509.ExtendedKeyUsage, Criticality.AGNOSTIC, _may_serve)
+_SERVER = _COMMON.require_present(x509.SubjectAlternativeName, Criticality.AGNOSTIC, None)
+_AUTHORITY = _COMMON.require_present(
+    x509.BasicConstraints, Criticality.AGNOSTIC, _is_authority
+).may_be_present(x509.KeyUsage, Criticality.AGNOSTIC, _may_sign)
 
 
 def verify_chain(chain: Sequence[x509.Certificate], name: str, trust: Trust) -> None:
@@ -25,6 +54,7 @@ def verify_chain(chain: Sequence[x509.Certificate], name: str, trust: Trust) -> 
         start = max(certificate.not_valid_before_utc for certificate in chain)
         moment = min(max(now, start), leaf.not_valid_after_utc)
         policy = PolicyBuilder().store(_authorities(trust.ca_file)).time(moment)
+        policy = policy.extension_policies(ca_policy=_AUTHORITY, ee_policy=_SERVER)
         policy.build_server_verifier(subject).verify(leaf, intermediates)
     except (VerificationError, ValueError, OSError) as error:
         raise certificate_error(0, str(error).partition(" (encountered")[0]) from None

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from typing import Final
+from typing import Any, Final, cast
 
 from aioquic.asyncio.protocol import QuicConnectionProtocol
 from aioquic.quic import events
@@ -98,6 +98,18 @@ class DoqConnection(Connection):
         self.wire.transmit_soon()
 
 
+class _ToPeer(asyncio.DatagramTransport):
+    """aioquic names the peer of every datagram, which a connected socket does not allow."""
+
+    def __init__(self, connected: asyncio.DatagramTransport) -> None:
+        super().__init__()
+        self._connected = connected
+
+    def sendto(self, data: Any, addr: Any = None) -> None:
+        if not self._connected.is_closing():
+            self._connected.sendto(data)
+
+
 class _Wire(QuicConnectionProtocol):
     def __init__(self, quic: QuicConnection, owner: DoqConnection) -> None:
         super().__init__(quic)
@@ -106,12 +118,8 @@ class _Wire(QuicConnectionProtocol):
     def transmit_soon(self) -> None:
         self._transmit_soon()
 
-    def transmit(self) -> None:
-        if self._owner.transport is not None:
-            super().transmit()
-
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
+        super().connection_made(_ToPeer(cast(asyncio.DatagramTransport, transport)))
         self._owner.connection_made(transport)
 
     def quic_event_received(self, event: events.QuicEvent) -> None:

@@ -47,7 +47,7 @@ class Http2Server(Endpoint):
         self.last_stream = stream
         open_streams = self.sender.credits
         if len(open_streams) >= MAX_STREAMS or stream > self._final_stream:
-            self.spend(RESET_COST // 4)
+            self.spend(RESET_COST)
             self.reset(stream, frames.REFUSED_STREAM)
             return
         open_streams[stream] = 0
