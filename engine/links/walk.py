@@ -76,6 +76,7 @@ class _Walker:
         self._deadline = deadline
         self._fetch = fetch
         self._inspect = inspect
+        self._head_first = not fetch and not inspect
         self._headers = headers
         self._session: Session | None = None
 
@@ -107,14 +108,15 @@ class _Walker:
 
     async def _request(self, url: Url, addresses: list[str]) -> "Reply":
         session = self._session or await self._open_session()
-        if not self._fetch and not self._inspect:
-            # A server that ignores HEAD must leave time for GET.
-            halfway = (deadline_in(0) + self._deadline) / 2
+        if self._head_first:
+            # A server that is slow, or ignores HEAD, must leave most of the time for GET.
+            patience = deadline_in((self._deadline - deadline_in(0)) / 4)
             try:
-                reply = await session.request("HEAD", url, addresses, self._headers, halfway)
+                reply = await session.request("HEAD", url, addresses, self._headers, patience)
             except HttpError as error:
                 if error.code not in ("timeout", "bad_reply"):
                     raise
+                self._head_first = False
             else:
                 if _head_settles_it(reply):
                     return reply

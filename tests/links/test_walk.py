@@ -144,12 +144,10 @@ async def test_an_endless_body_is_dropped(engine, serve, inspect):
 
 
 async def test_a_body_sent_for_head_does_not_spoil_the_next_request(engine, serve):
-    def always_with_body(request):
-        request.writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: 7\r\n\r\nHello\r\n")
-        return asyncio.Future()
-
-    site = await serve({"/": always_with_body})
+    ends_its_head_early = Response(headers={"server": "x\r\n\r\nHello"}, body=b"")
+    site = await serve({"/": ends_its_head_early})
     assert (await check_url(engine, OWNER, site.url()))["verdict"] == "SAFE"
+    assert site.connections == 2
 
 
 async def test_a_refusal_hides_a_shorteners_destination_but_not_a_sites(engine, serve):
