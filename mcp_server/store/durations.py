@@ -41,10 +41,7 @@ def parse_expiry(text: str, now: float) -> int | None:
 
 
 def describe_duration(seconds: float) -> str:
-    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= size * 0.99:
-            break
-    else:
-        size, unit = 1, "second"
+    units = ((86_400, "day"), (3600, "hour"), (60, "minute"))
+    size, unit = next((each for each in units if seconds >= each[0] * 0.99), (1, "second"))
     count = max(round(seconds / size), 0)
     return f"{count} {unit}" + ("" if count == 1 else "s")
