@@ -34,7 +34,7 @@ async def check_url(
 ) -> dict[str, Any]:
     policy, verdicts = engine.policy(), engine.shared(_Verdicts)
     # A group's schedule changes its filter but not the policy's version.
-    key = (url, inspect, caller, policy.version, id(policy.filter(caller.group)))
+    key = (url, inspect, caller, policy.version, policy.filter(caller.group) is policy.filter())
     if known := verdicts.get(key):
         report: dict[str, Any] = json.loads(known)
     else:

@@ -53,6 +53,8 @@ def _read(path: str, limit: int) -> str:
             text = file.read(limit)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if not text.strip():
+        raise UserError(f"{'standard input' if path == '-' else path} is empty")
     # Read as UTF-8, a UTF-16 or binary file would seem to have no links.
     if "\0" in text:
         raise UserError(f"{path} is not UTF-8 text; save it with that encoding")

@@ -77,3 +77,5 @@ async def test_a_message(run, tmp_path):
     (tmp_path / "message.txt").write_text(message, "utf-16")
     status, output = await run("check", "--text", tmp_path / "message.txt")
     assert (status, "not UTF-8" in output) == (2, True)
+    status, output = await run("check", "--text", "-")
+    assert (status, "is empty" in output) == (2, True)
