@@ -25,7 +25,7 @@ MAX_REASONS = 5
 # Asking lookfirst itself about a bad link is what an agent should do.
 _OWN_TOOLS = "mcp__lookfirst__"
 _OWN_COMMAND = re.compile(
-    r"lookfirst (?:check|domain|score|why|fetch|skill)(?: +(?:'[^']*'|\"[^\"$`\\]*\"|[\w:/.,=?%@+-])++)+ *"
+    r"lookfirst (?:check|domain|score|why)(?: +(?:'[^']*'|\"[^\"$`\\]*\"|[\w:/.,=?%@+-])++)+ *"
 )
 
 

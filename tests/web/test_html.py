@@ -129,6 +129,17 @@ def test_any_code_comes_back_unchanged(lines):
     assert listings(article(f"<pre>{escaped}</pre>")) == [("", code + "\n")]
 
 
+def test_output_set_in_a_box_inside_a_listing_leaves_its_spaces_alone():
+    listing = "<pre><span>x</span> <span>=</span> <span>1</span>\n<div>done\n</div></pre>"
+    assert listings(article(listing)) == [("", "x = 1\ndone\n")]
+
+
+def test_spacing_tricks_come_out_as_plain_paragraphs():
+    assert read("<div>One<br>\n<br><br>two&nbsp;cups<br>three</div><p>&nbsp;</p>").markdown == (
+        "One\n\ntwo cups  \nthree"
+    )
+
+
 def test_a_bar_in_a_cell_stays_in_its_cell():
     table = "<table><tr><th>Type<th>Use<tr><td><code>int | str</code><td>either | or</table>"
     assert cells(article(table)) == ["Type", "Use", "int | str", "either | or"]

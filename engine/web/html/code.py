@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from engine.web.html.blocks import BLOCK_TAGS
 
@@ -73,11 +73,11 @@ def _listings_without_pre(body: Element) -> list[Element]:
 def _collect(element: Element, parts: list[str]) -> None:
     """Gather the text as a browser lays it out, where a line may be an element with no line break."""
     children = list(element)
-    by_line = any(type(child) is Element and child.tag in _LINE_TAGS for child in children)
+    by_line = any(map(_is_line, children)) and all(_is_line(child) or _is_gap(child) for child in children)
     for child in children:
         if type(child) is Text:
             # Between line elements, white space is only the source's own layout.
-            if child.data and not (by_line and child.data.isspace()):
+            if child.data and not by_line:
                 parts.append(child.data)
         elif type(child) is Element:
             tag = child.tag
@@ -95,6 +95,14 @@ def _collect(element: Element, parts: list[str]) -> None:
                 parts.append(only.data)
             else:
                 _collect(child, parts)
+
+
+def _is_line(node: Node) -> bool:
+    return type(node) is Element and node.tag in _LINE_TAGS
+
+
+def _is_gap(node: Node) -> bool:
+    return type(node) is Text and not node.data.strip()
 
 
 def _end_line(parts: list[str]) -> None:

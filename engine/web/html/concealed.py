@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from turbohtml import Comment, Document, Element, Text
+from turbohtml import Comment, Document, Element, Node, Text
 
 from engine.text.concealment import style_conceals
 from engine.text.hidden import addresses_agent
@@ -14,6 +14,11 @@ from engine.web.html.colours import WHITE_BACKGROUND, concealed_by_colour, sheet
 from engine.web.html.stylesheets import concealed_by_rules, page_css
 from engine.web.reports import report
 
+# Elements whose text a browser does not lay out as part of the page.
+_NEVER_TEXT = (
+    "script, style, svg, iframe, object, embed, canvas, audio, video, map, select, datalist, input, title, "
+    "noembed, noframes, rp, link, meta, annotation, annotation-xml"
+)
 # Classes that the common style sheets, which we do not download, use for hiding.
 _HIDING_CLASSES = ".hidden, .hide, .d-none, .is-hidden, .invisible"
 _SCREEN_READER_CLASSES = (
@@ -34,18 +39,20 @@ _POINTERS = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popo
 _CONTROLS = "button, summary, label, [role=tab], [role=button], [aria-expanded], [onclick], a[href^='#']"
 _SCRIPT_SHOWS = "[hidden=until-found], [role=tabpanel], [x-show], [x-cloak], [v-cloak], [v-show], [id^='S:']"
 _FADES_IN = "[data-w-id], [data-aos], [data-animate], [data-framer-name], [class*=anim], [class*=fade]"
+_LABELLED_CODE = "pre:is([class*=brush], [class*=language-])"
 _FURNITURE = "nav, header, footer, form, dialog, button, [role=dialog], [role=navigation], [role=menu]"
 # With less visible text than this, the page is a shell that waits for a script.
 _SHELL_CHARS = 200
 
 
-def remove_concealed(document: Document, body: Element, never_text: str) -> list[Hidden]:
+def remove_concealed(document: Document, body: Element) -> list[tuple[Hidden, Node]]:
+    """Return what was concealed, each with the element that held it."""
     css = page_css(document)
     plain_sheets = sheets_add_no_background(document, css)
     all_white = plain_sheets and not document.select_one("[style*=background i], [bgcolor]")
     styled = list(concealed_by_rules(document, css, WHITE_BACKGROUND if all_white else ""))
-    body.remove(never_text)
-    found = _remove_inert(body)
+    body.remove(_NEVER_TEXT)
+    found: list[tuple[Hidden, Node]] = [(item, body) for item in _remove_inert(body)]
     reader = _Reader(body)
     gone: set[Element] = set()
     coloured = [(element, "invisible_colour", "") for element in concealed_by_colour(body, plain_sheets)]
@@ -56,12 +63,14 @@ def remove_concealed(document: Document, body: Element, never_text: str) -> list
         if text and reader.can_reveal(element, reason, style) and not addresses_agent(text):
             continue
         routine = element.closest(_FURNITURE) is not None
+        holder = element.parent or body
         if inherited := _INHERITED.get(reason):
             text = _remove_inherited_text(element, inherited, classes_may_reset=bool(css) or not plain_sheets)
         else:
             gone.update(element.iter_elements(include_self=True))
             element.extract()
-        found += report(reason, text, routine=routine or (reason == "screen_reader_only" and len(text) < 30))
+        routine = routine or (reason == "screen_reader_only" and len(text) < 30)
+        found += [(item, holder) for item in report(reason, text, routine=routine)]
     return found
 
 
@@ -141,6 +150,8 @@ class _Reader:
             return True
         if reason == "visibility_hidden" and "-" in element.tag:
             return True  # A custom element waits so until its script defines it.
+        if reason == "hiding_class" and element.matches(_LABELLED_CODE):
+            return True  # The folded part of an example, which its playground shows.
         if reason == "zero_opacity" and (_ANIMATED.search(style) or element.matches(_FADES_IN)):
             return True
         return self._is_panel(element) or self._is_whole_page(element)

@@ -100,7 +100,8 @@ def _keep_tables_whole(layout: Layout, keep: Choice, chars: Vector) -> None:
 def _keep_headings(keep: Choice, tags: NDArray[np.str_], furniture: Choice) -> None:
     keep[np.flatnonzero((tags == "h1") & ~furniture)[:1]] = True
     for number in np.flatnonzero(np.isin(tags[:-1], list(HEADINGS)) & ~furniture[:-1])[::-1]:
-        keep[number] |= keep[number + 1]
+        is_empty_section = tags[number + 1] in HEADINGS and tags[number + 1] <= tags[number]
+        keep[number] |= keep[number + 1] and not is_empty_section
 
 
 def _likeliest(scores: Vector, chars: Vector) -> Choice:

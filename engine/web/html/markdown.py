@@ -17,11 +17,14 @@ def to_markdown(body: Element, base_url: str) -> str:
         # Without the sign, ten to the third reads as 103.
         if power.text.lstrip("-−").isdigit() and not power.select_one("a") and not power.closest("a"):
             power.insert(0, Text("^"))
-    for item in body.select("li, h1, h2, h3, h4, h5, h6, blockquote"):
+    _tidy_spaces(body)
+    for item in body.select("table, ul, ol, li, h1, h2, h3, h4, h5, h6, blockquote"):
         if not item.text.strip() and not item.select_one("img"):
             item.extract()
-    for table in body.select("table"):
-        _spread(table)
+    for caption in body.select("table > caption"):
+        if table := caption.parent:
+            caption.tag = "p"
+            table.insert_before(caption.extract())
     return body.to_markdown(Markdown(escaping=_ESCAPING, converters={"table": _pipe_table}))
 
 
@@ -80,11 +83,17 @@ def _absolute(base_url: str, href: str) -> str:
     return target if target.startswith(_LINK_SCHEMES) else ""
 
 
-def _spread(table: Element) -> None:
-    """Put the caption before the table, since the converter for tables writes rows only."""
-    if caption := table.select_one("caption"):
-        caption.tag = "p"
-        table.insert_before(caption.extract())
+def _tidy_spaces(body: Element) -> None:
+    """No-break spaces and runs of `<br>` only space a page out, and would be written as escapes."""
+    for node in body.descendants:
+        if type(node) is Text and "\N{NO-BREAK SPACE}" in node.data:
+            node.data = node.data.replace("\N{NO-BREAK SPACE}", " ")
+    for line_break in body.select("br"):
+        before = line_break.previous_sibling
+        while type(before) is Text and not before.data.strip():
+            before = before.previous_sibling
+        if type(before) is Element and before.tag in ("br", "p"):
+            before.tag = line_break.tag = "p"
 
 
 def _pipe_table(table: Element, _rendered: str) -> str:

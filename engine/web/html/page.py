@@ -3,7 +3,7 @@
 import sys
 
 import turbohtml
-from turbohtml import Document, Element, Text
+from turbohtml import Document, Element, Node, Text
 
 from engine.text.signals import Hidden
 from engine.web.html.code import normalise_code
@@ -11,11 +11,6 @@ from engine.web.html.concealed import remove_concealed
 from engine.web.html.main_content import keep_main_content
 from engine.web.html.markdown import to_markdown, unfold_layout_tables
 
-# Elements whose text a browser does not lay out as part of the page.
-_NEVER_TEXT = (
-    "script, style, svg, iframe, object, embed, canvas, audio, video, map, select, datalist, input, title, "
-    "noembed, noframes, rp, link, meta, annotation, annotation-xml"
-)
 _MEANINGFUL_IMAGES = "td img[alt], img[alt]:is(.emoji, .math, .latex, [class*='math-fallback'])"
 
 
@@ -36,16 +31,20 @@ def page_to_markdown(document: Document, url: str, *, whole_page: bool) -> tuple
                 image.replace_with(Text(description))
         body.remove("img")
         keep_main_content(body, title)
-    return title, to_markdown(body, base_url), hidden
+    # Most pages hide something in their sidebars. That is no news when the sidebar has gone too.
+    notable = [
+        item for item, holder in hidden if item.strength == "strong" or body in (holder, *holder.ancestors)
+    ]
+    return title, to_markdown(body, base_url), notable
 
 
-def readable_body(document: Document) -> tuple[str, Element, list[Hidden]]:
+def readable_body(document: Document) -> tuple[str, Element, list[tuple[Hidden, Node]]]:
     """The title, and the body as a reader could see it, with code and tables in plain form."""
     named = document.select_one("title:not(svg title)")
     title = named.text if named else ""
     body = document.select_one("body") or Element("body")
     _write_formulas_as_tex(body)
-    hidden = remove_concealed(document, body, _NEVER_TEXT)
+    hidden = remove_concealed(document, body)
     normalise_code(body)
     unfold_layout_tables(body)
     for control in body.select("button, label, textarea"):

@@ -48,14 +48,15 @@ def concealed_by_rules(document: Document, css: str, background: str) -> Iterato
     if not css:
         return
     names = _names_in_use(document)
-    hiding, by_subject = [], dict[str, list[_Rule]]()
+    hiding: dict[tuple[str, str], _Rule] = {}
+    by_subject: dict[str, list[_Rule]] = {}
     for rule in _rules(css, names):
         if not rule.conditional and (reason := style_conceals(background + rule.declarations)):
-            hiding.append((rule, reason))
+            hiding[rule.selector, reason] = rule
         else:
             for name in _NAME.findall(_COMBINATOR.split(rule.selector)[-1]):
                 by_subject.setdefault(name.replace("\\", ""), []).append(rule)
-    for rule, reason in hiding:
+    for (_, reason), rule in hiding.items():
         try:
             elements = document.select(rule.selector)
         except (ValueError, RecursionError):
