@@ -10,9 +10,10 @@ ABUSED_TLD: Final = "abused-tld"
 
 ADVERTISING: Final = ("ads", "tracking")
 BLOCKING: Final = (THREAT, *ADVERTISING, "adult", "gambling", "social", "bypass", "other")
+FILTERING: Final = (*BLOCKING, ALLOW)
 # These inform link verdicts, and block only for a group that names them.
 INFORMING: Final = ("new-domain", "high-entropy", ABUSED_TLD, "shortener")
 # These feeds are files for the link checker, not lists.
 DATA: Final = ("clearurls",)
 
-ALL: Final = (*BLOCKING, ALLOW, *INFORMING, *DATA)
+ALL: Final = (*FILTERING, *INFORMING, *DATA)

@@ -165,5 +165,5 @@ def _blocks_for(feed: FeedSettings, group: GroupSettings | None) -> bool:
         # Its allowed names outrank every feed, and no feed may add to them.
         return False
     if group is None or group.feeds is None:
-        return feed.category in (*categories.BLOCKING, categories.ALLOW)
+        return feed.category in categories.FILTERING and not feed.groups_only
     return not {feed.name.lower(), feed.category}.isdisjoint(map(str.lower, group.feeds))

@@ -22,6 +22,7 @@ class FeedSettings:
     source: tuple[str, ...] = field(default=(), repr=False, metadata={"path_or_url": True})
     category: str = ""  # the catalogue's for its lists, otherwise "ads"
     subdomains: bool = True
+    groups_only: bool = False  # applies only to the groups that name it
 
     def __post_init__(self) -> None:
         _check_label("feeds", self.name)

@@ -33,7 +33,7 @@ def plan_segments(state_dir: Path, feeds: Sequence[FeedSettings]) -> dict[str, l
     """
     shared: dict[object, list[SavedFeed]] = {}
     for feed in feeds:
-        blocks = feed.category in (*categories.BLOCKING, categories.ALLOW)
+        blocks = feed.category in categories.FILTERING
         shared.setdefault(is_url(feed.source[0]) if blocks else feed, []).append(SavedFeed(state_dir, feed))
     return {" ".join(sorted(saved.id for saved in members)): members for members in shared.values()}
 

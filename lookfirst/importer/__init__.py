@@ -1,0 +1,1 @@
+"""Turns the settings of Pi-hole and AdGuard Home into ours."""

@@ -1,0 +1,118 @@
+import contextlib
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from feeds.formats.patterns import compile_pattern, pattern_rule
+from feeds.formats.rules import SUBTREE, Form, Skip
+from feeds.names import to_wire
+from tests.feeds.invariants import check_list, filter_of
+from tests.feeds.lists import blocks
+
+PIECES = [
+    *[
+        "|",
+        "||",
+        "@@",
+        "^",
+        "$",
+        "*",
+        ".",
+        "/",
+        "#",
+        "!",
+        ",",
+        ";",
+        "=",
+        "~",
+        "\\",
+        "(",
+        ")",
+        "[",
+        "]",
+        '"',
+        ":",
+        "a",
+        "b",
+        "example",
+        "ü",
+        "٣",
+        "\t",
+        "\n",
+        "\n",
+    ],
+    *(
+        "0.0.0.0 ",
+        "192.0.2.1",
+        "::1",
+        "http://",
+        " CNAME .",
+        ".rpz-ip",
+        "local=/",
+        "local-zone: ",
+        "url",
+        " ",
+    ),
+    *("important", "badfilter", "denyallow=", "dnstype=A", "client=", "dnsrewrite=", "NOERROR;MX;", "all"),
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES), max_size=14), st.sampled_from(["ads", "threat", "allow"]))
+def test_any_text_loads_with_every_line_accounted_for(pieces, category):
+    check_list("".join(pieces), category)
+
+
+REGEX_PIECES = [
+    r"a",
+    r"b",
+    r"\.",
+    r"\.",
+    r".",
+    r"*",
+    r"+",
+    r"?",
+    r"{0,2}",
+    r"|",
+    r"(",
+    r")",
+    r"(?:",
+    r"(?i)",
+    r"[a/]",
+    r"[^.]",
+    r"^",
+    r"$",
+    r"$",
+    r"\/",
+    r"\w",
+    r"\x61",
+    r"(^|\.)",
+    r"\.a\.b$",
+]
+NAMES = [
+    ".".join(filter(None, (first, second, third)))
+    for first in ("", "a", "ab")
+    for second in ("", "a", "b", "ba")
+    for third in ("a", "b", "ab")
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(REGEX_PIECES), min_size=1, max_size=8))
+def test_filing_a_pattern_under_a_domain_changes_nothing_that_it_matches(pieces):
+    pattern = "".join(pieces)
+    with contextlib.suppress(Skip):
+        regex = compile_pattern(pattern)
+        expected = [name for name in NAMES if regex.search(name.encode())]
+        try:
+            rules = filter_of([pattern_rule(pattern, pattern)], "ads")
+        except Skip:
+            assert not expected
+        else:
+            assert [name for name in NAMES if blocks(rules, name)] == expected
+
+
+@given(st.sets(st.integers(0, 600), max_size=300))
+def test_the_index_holds_exactly_its_names(numbers):
+    rules = filter_of([(f"n{number}.example", Form(SUBTREE)) for number in numbers], "ads")
+    assert {n for n in range(601) if rules.decide(to_wire(f"www.n{n}.example"), 1)} == numbers
