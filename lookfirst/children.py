@@ -78,8 +78,5 @@ def run_module(module: str, *arguments: str) -> None:
 
 
 def yield_to_workers() -> None:
-    """Run only when no worker wants the processor."""
-    os.nice(19)
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    """Take about a tenth of a contested processor. Idle priority could put a reload off for ever."""
+    os.nice(10)

@@ -1,4 +1,4 @@
-"""The servers under test. Each has one worker on one core, forwards to the loopback upstream and validates."""
+"""The servers under test. Each has one worker on one core, and forwards to the loopback upstream."""
 
 import socket
 import subprocess

@@ -202,7 +202,9 @@ def test_lists_download_through_our_own_resolver_and_then_serve_with_no_network(
 
 def test_a_damaged_index_is_rebuilt_before_the_first_answer(listed):
     with Node(listed, FEED, web=False) as node:
-        index = max((node.state_dir / "index").iterdir(), key=lambda path: path.stat().st_size)
+        index = next(
+            path for path in (node.state_dir / "index").iterdir() if path.suffix not in (".json", "")
+        )
     index.write_bytes(bytes(index.stat().st_size))
     with node:
         assert errors(node.query("mail.signed.example")) == BLOCKED

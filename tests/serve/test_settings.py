@@ -155,7 +155,7 @@ def test_the_reference_lists_every_key():
 
 
 @pytest.mark.parametrize(
-    "page", sorted(ROOT.glob("docs/*.md")) + [ROOT / "README.md"], ids=lambda path: path.name
+    "page", [*sorted(ROOT.glob("docs/*.md")), ROOT / "README.md"], ids=lambda path: path.name
 )
 def test_the_samples_and_links_in_the_docs_work(page, tmp_path):
     text = page.read_text()
