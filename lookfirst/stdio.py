@@ -7,11 +7,12 @@ import asyncio
 import sys
 from argparse import Namespace
 from asyncio.subprocess import DEVNULL
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
 from feeds.store import stamp
 from lookfirst.commands.common import settings_for
+from lookfirst.log import say
 from lookfirst.overlay import overlay_path
 from lookfirst.settings import Settings
 from mcp_server.tools.definitions import Result
@@ -36,10 +37,11 @@ class StdioNode:
         self._monitor: Monitor | None = None
 
     async def serve(self) -> None:
-        async with self._cleanup, asyncio.TaskGroup() as tasks:
-            refreshing = tasks.create_task(self._keep_lists_fresh())
-            await ToolServer(self._open_engine, self._status).run_stdio_async()
-            refreshing.cancel()
+        server = ToolServer(self._open_engine, self._status)
+        refreshing = asyncio.create_task(self._keep_lists_fresh())
+        async with self._cleanup:
+            self._cleanup.callback(refreshing.cancel)
+            await server.run_stdio_async()
 
     def _current_settings(self) -> Settings:
         """`lookfirst allow` and `deny` reach an agent that is already running."""
@@ -52,9 +54,12 @@ class StdioNode:
     async def _open_engine(self) -> "Engine":
         async with self._opening:
             if self._engine is None:
+                from lookfirst.lists import compile_if_stale
                 from lookfirst.wiring import open_engine
 
-                opener = open_engine(self._settings, self._args.offline, reread=self._current_settings)
+                # Opening would compile too, but on this thread, where pings would go unanswered.
+                await asyncio.to_thread(compile_if_stale, self._settings)
+                opener = open_engine(self._current_settings(), self._args.offline, reread=self._current_settings)
                 self._engine = await self._cleanup.enter_async_context(opener)
         return self._engine
 
@@ -69,23 +74,26 @@ class StdioNode:
 
     async def _keep_lists_fresh(self) -> None:
         await asyncio.sleep(HANDSHAKE_SECONDS)
-        from feeds.compile import is_stale
-        from feeds.refresh import is_due
-
         while True:
-            settings = self._settings
-            # A state folder that cannot be read shows in every verdict; it must not end the session.
-            with suppress(OSError):
-                if is_stale(settings.state_dir, settings.feeds) or (
-                    not self._args.offline
-                    and is_due(settings.state_dir, settings.feeds, settings.filter.refresh_hours)
-                ):
+            try:
+                if self._lists_need_work():
                     await self._refresh()
+            except OSError as error:
+                say(f"the lists could not be refreshed: {error}")
             await asyncio.sleep(FEED_CHECK_SECONDS)
+
+    def _lists_need_work(self) -> bool:
+        from feeds.compile import is_stale
+        from feeds.saved import SavedFeed
+
+        settings = self._settings
+        saved = [] if self._args.offline else [SavedFeed(settings.state_dir, feed) for feed in settings.feeds]
+        due = any(feed.is_due(settings.filter.refresh_hours) for feed in saved)
+        return due or is_stale(settings.state_dir, settings.feeds)
 
     async def _refresh(self) -> None:
         """In a child, which neither holds up calls nor leaves its memory with us."""
-        command = [sys.executable, "-P", "-m", "lookfirst", "feeds", "refresh"]
+        command = [sys.executable, "-P", "-m", "lookfirst", "feeds", "refresh", "--due"]
         command += ["--config", str(self._args.config)] if self._args.config else []
         command += ["--offline"] if self._args.offline else []
         child = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=DEVNULL)
