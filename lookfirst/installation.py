@@ -32,7 +32,7 @@ class Installation:
     def explain(self, entries: Entries, name: str, group: str, rtype: str, client: str) -> Mapping[str, Any]:
         from lookfirst.commands.why import Explainer
 
-        return Explainer(merge(self._base(), entries), rtype or "A", group, client).explain(name)
+        return Explainer(merge(self._base(), entries), rtype or "A", group, client or None).explain(name)
 
 
 def _view(settings: Settings) -> View:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from feeds.errors import UserError
-from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings, is_url
+from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings
 from mcp_server.keys import DEFAULT_PER_MINUTE, Key, new_key, settings_keys
 from mcp_server.settings import AuthSettings, DatabaseSettings
 from mcp_server.store.database import Database
@@ -17,7 +17,7 @@ from mcp_server.store.durations import parse_duration, parse_expiry
 from mcp_server.store.entries import EVERYONE, Entries, Feed, Group, Pause, Record, Rule
 from mcp_server.store.keys import KeyStore
 from mcp_server.store.rules import RuleStore
-from mcp_server.store.typed import check_line, rule_text
+from mcp_server.store.typed import check_feed_url, check_line, rule_text
 
 MAX_PAUSE_DAYS = 7
 
@@ -129,12 +129,7 @@ class Editor:
 
     def add_feed(self, feed: Feed) -> None:
         for source in feed.source:
-            check_line(source)
-            # A path would let a browser read the server's files, and would mean nothing on other nodes.
-            if not is_url(source):
-                raise UserError(
-                    "the source must be an https:// or http:// URL; paths go in the settings file"
-                )
+            check_feed_url(source)
         with self._editing() as entries:
             if any(each.name.casefold() == feed.name.casefold() for each in self._choices(entries).feeds):
                 raise UserError(f"there is already a feed named {feed.name!r}")

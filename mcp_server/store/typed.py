@@ -8,6 +8,7 @@ from feeds.errors import UserError
 from feeds.formats.operator import parse_operator_rule
 from feeds.formats.rules import ALLOW, BLOCK, SUBTREE, TARGET, plain_form
 from feeds.names import normalise
+from feeds.settings import is_url
 
 MAX_LINE_LENGTH = 2000
 
@@ -16,6 +17,14 @@ def check_line(text: str) -> str:
     if len(text) > MAX_LINE_LENGTH or not text.replace("\t", " ").isprintable():
         raise UserError(f"write one line of at most {MAX_LINE_LENGTH} printable characters")
     return text
+
+
+def check_feed_url(source: str) -> None:
+    from ada_url import URL
+
+    # A path would let a browser read the server's files, and would mean nothing on other nodes.
+    if not (is_url(check_line(source)) and URL.can_parse(source)):
+        raise UserError("the source must be a whole https:// or http:// URL; paths go in the settings file")
 
 
 def split_rules(lines: Iterable[str]) -> list[str]:
