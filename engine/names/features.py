@@ -8,6 +8,8 @@ from zlib import crc32
 from engine.findings import Finding
 from engine.names.reading import Name
 
+SLOTS = 500_009
+
 _GRAM_SIZES = range(1, 6)
 
 _KINDS = str.maketrans("aeiouybcdfghjklmnpqrstvwxz0123456789", "v" * 6 + "c" * 20 + "0" * 10)
@@ -21,8 +23,8 @@ class Features(NamedTuple):
     text: str
     # Each is "kind:value", and the kind tells a reader what was seen.
     traits: list[str]
-    # Of the text's character n-grams, then of the traits.
-    hashes: list[int]
+    # Where the weights are: for the text's character n-grams, then for the traits.
+    slots: list[int]
 
 
 @lru_cache(maxsize=128)
@@ -32,6 +34,9 @@ def gram_slices(length: int) -> list[slice]:
 
 def features(name: Name, brand: Finding | None) -> Features:
     label, suffix = name.latin[-1], name.parts.suffix
+    if not name.parts.known_suffix:
+        # Names for examples and tests are judged as if under .com. Other roots are one class.
+        suffix = "com" if suffix in ("example", "test", "invalid") else "unknown"
     if not label.isascii():
         label = ""
     length, kinds, runs = len(label), label.translate(_KINDS), _RUNS.findall(label)
@@ -61,6 +66,7 @@ def features(name: Name, brand: Finding | None) -> Features:
         traits += [f"subdomain:{word if word[0] > '9' else '0' * len(word)}" for word in words]
 
     text = f"^{label}$"
-    hashes = list(map(crc32, map(text.encode().__getitem__, gram_slices(len(text)))))
-    hashes += map(crc32, map(str.encode, traits))
-    return Features(text, traits, hashes)
+    data = text.encode()
+    slots = [crc32(data[gram]) % SLOTS for gram in gram_slices(len(data))]
+    slots += [crc32(trait.encode()) % SLOTS for trait in traits]
+    return Features(text, traits, slots)

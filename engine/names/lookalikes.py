@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engine.findings import Finding
 from engine.names.brands import Brand
 from engine.names.lures import find_lure
-from engine.names.parts import is_infrastructure
+from engine.names.parts import namer
 from engine.names.reading import Name
 from engine.names.spelling import Sighting, Speller
 
@@ -48,7 +48,7 @@ class Lookalikes:
         best = max(imitations, key=lambda found: (found.finding.weight, found.clear))
         # Delivery networks repeat their customers' names: "www.paypal.com.edgekey.net".
         repeated = not best.clear or best.finding.code == "brand_domain_prefix"
-        return None if repeated and is_infrastructure(name.host) else best
+        return None if repeated and namer(name.host) == "provider" else best
 
 
 @dataclass(slots=True)

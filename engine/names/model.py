@@ -5,6 +5,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from operator import itemgetter
+from typing import cast
 
 from engine.findings import Finding
 from engine.names.features import Features, features, gram_slices
@@ -32,13 +34,12 @@ class Classifier:
     def to_bytes(self) -> bytes:
         return _THRESHOLD.pack(self._threshold) + self._weights.tobytes()
 
-    def contributions(self, hashes: list[int]) -> list[int]:
-        weights, size = self._weights, len(self._weights)
-        return [weights[value % size] for value in hashes]
+    def contributions(self, slots: list[int]) -> tuple[int, ...]:
+        return cast(tuple[int, ...], itemgetter(*slots)(self._weights))
 
-    def margin(self, hashes: list[int]) -> int:
+    def margin(self, slots: list[int]) -> int:
         """Above zero, the name is flagged."""
-        return sum(self.contributions(hashes)) - self._threshold
+        return sum(self.contributions(slots)) - self._threshold
 
 
 @cache
@@ -48,18 +49,19 @@ def _classifiers() -> tuple[Classifier, Classifier]:
     )
 
 
-def model_findings(name: Name, brand: Finding | None) -> Iterator[Finding]:
+def model_findings(name: Name, brand: Finding | None, *, by_hand: bool) -> Iterator[Finding]:
+    """`by_hand`: people usually choose the names under this suffix, so a generated one stands out."""
     phishing, generated = _classifiers()
     seen = features(name, brand)
     # The classifier knows nothing of other alphabets, or of words with their accents taken off.
-    if name.shown[-1].isascii() and generated.margin(seen.hashes) > 0:
+    if by_hand and name.shown[-1].isascii() and generated.margin(seen.slots) > 0:
         yield Finding("generated_name", 30, f"{name.shown[-1]!r} looks machine-generated, not made of words")
-    elif phishing.margin(seen.hashes) > 0:
-        causes = _causes(name, seen, phishing.contributions(seen.hashes))
+    elif phishing.margin(seen.slots) > 0:
+        causes = _causes(name, seen, phishing.contributions(seen.slots))
         yield Finding("phishing_pattern", 25, f"resembles known phishing names in {causes}")
 
 
-def _causes(name: Name, seen: Features, contributions: list[int]) -> str:
+def _causes(name: Name, seen: Features, contributions: tuple[int, ...]) -> str:
     gram_count = len(contributions) - len(seen.traits)
     totals: dict[str, int] = defaultdict(int, wording=sum(contributions[:gram_count]))
     for trait, weight in zip(seen.traits, contributions[gram_count:], strict=True):
@@ -77,7 +79,7 @@ def _causes(name: Name, seen: Features, contributions: list[int]) -> str:
     )
 
 
-def _strongest_stretch(text: str, contributions: list[int]) -> str:
+def _strongest_stretch(text: str, contributions: tuple[int, ...]) -> str:
     """The run of characters whose n-grams add most, widened to the whole words that it touches."""
     from_offset = [0] * len(text)
     for gram, weight in zip(gram_slices(len(text)), contributions, strict=False):

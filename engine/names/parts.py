@@ -3,16 +3,20 @@
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
+
+Namer = Literal["registrant", "cloud customer", "provider", "local network"]
 
 DATA = Path(__file__).with_name("data")
 
 _LISTS = tomllib.loads((DATA / "suffixes.toml").read_text("utf-8"))
 _TENANT_SUFFIXES = frozenset(_LISTS["tenants"].split())
-_INFRASTRUCTURE = frozenset(_LISTS["infrastructure"].split())
+_INFRASTRUCTURE, _CLOUDS, _PRIVATE = (
+    tuple(f".{suffix}" for suffix in _LISTS[kind].split()) for kind in ("infrastructure", "clouds", "private")
+)
 _VETTED_TOP_LEVEL = frozenset({"gov", "edu", "mil", "int", "bank"})
 _VETTED_SECOND_LEVEL = frozenset({"gov", "gob", "gouv", "govt", "go", "mil", "ac", "nhs", "bank"})
 
@@ -70,12 +74,10 @@ def registrable(host: str) -> str:
     return split(host).registrable
 
 
-def is_infrastructure(host: str) -> bool:
-    """Whether a cloud or delivery network made the name. Storage buckets are named by customers."""
-    if ".s3" in host or ".storage." in host:
-        return False
-    while host:
-        if host in _INFRASTRUCTURE:
-            return True
-        host = host.partition(".")[2]
-    return False
+def namer(host: str) -> Namer:
+    """Who makes up the names in this part of the tree."""
+    if host.endswith(_CLOUDS) or (".s3" in host and host.endswith(".amazonaws.com")):
+        return "cloud customer"
+    if host.endswith(_INFRASTRUCTURE):
+        return "provider"
+    return "local network" if host.endswith(_PRIVATE) else "registrant"

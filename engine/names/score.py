@@ -9,7 +9,7 @@ from engine.names.brands import built_in_brands, protected_brands
 from engine.names.fingerprints import is_popular
 from engine.names.lookalikes import Imitation, Lookalikes
 from engine.names.model import model_findings
-from engine.names.parts import is_infrastructure
+from engine.names.parts import namer
 from engine.names.reading import Name, read_name
 from engine.names.rules import character_findings, shape_findings
 
@@ -43,9 +43,11 @@ def name_findings(host: str, protected: Sequence[str] = ()) -> list[Finding]:
 
     findings = [imitation.finding] if imitation else []
     findings += character_findings(name)
-    if not (popular or name.parts.vetted or is_infrastructure(host)):
-        findings += model_findings(name, imitation.finding if imitation else None)
-        findings += shape_findings(name)
+    named_by = namer(host)
+    if not (popular or name.parts.vetted or named_by in ("provider", "local network")):
+        by_hand = named_by == "registrant"
+        findings += model_findings(name, imitation.finding if imitation else None, by_hand=by_hand)
+        findings += shape_findings(name) if by_hand else ()
     return _capped(findings, 100 if imitation and imitation.clear else _MAX_UNCLEAR)
 
 

@@ -18,10 +18,9 @@ from training.names import corpus, generators
 from training.names.fit import Examples, fit, tabulate
 
 # Each classifier's share of false alarms, set on long-tail sites that it was not fitted to.
-_PHISHING_FALSE_ALARMS = 0.0017
-_GENERATED_FALSE_ALARMS = 0.0020
+_PHISHING_FALSE_ALARMS = 0.0012
+_GENERATED_FALSE_ALARMS = 0.0027
 _MIN_OWNERS_OF_A_WORD = 2
-_MAX_PER_SOURCE = 400_000
 
 
 def ordinary_words(hosts: Iterable[str]) -> list[str]:
@@ -36,7 +35,10 @@ def ordinary_words(hosts: Iterable[str]) -> list[str]:
 def made_up_names(real: dict[str, list[str]]) -> dict[str, list[str]]:
     rng = random.Random(0)
     tail, blogs = ([split(host) for host in real[source]] for source in ("tail", "blogs"))
-    suffixes = [parts.suffix for parts in tail]
+    # As often as sites use them, and then each country code and other root equally: malware favours odd registries.
+    suffixes = [parts.suffix for parts in tail if not parts.shared]
+    top_levels = sorted({suffix for suffix in suffixes if len(suffix) == 2} | {"bit", "onion"})
+    suffixes += top_levels * (len(suffixes) // len(top_levels) // 2)
     words = [parts.label for parts in tail + blogs if parts.label.isalpha() and 5 <= len(parts.label) <= 10]
     known = [registrable(host) for host in real["owners"] + real["popular"]]
     return {
@@ -47,7 +49,8 @@ def made_up_names(real: dict[str, list[str]]) -> dict[str, list[str]]:
         ],
         # Browsers' statistics hold no API or asset hosts, and phishing feeds hold many "mail." and "auth." names.
         "services": [f"{generators.service_subdomain(rng)}.{rng.choice(known)}" for _ in range(30_000)]
-        + [generators.service_name(rng, rng.choice(words)) for _ in range(10_000)],
+        + [generators.service_name(rng, rng.choice(words)) for _ in range(10_000)]
+        + [generators.cloud_name(rng, rng.choice(words)) for _ in range(10_000)],
         "generated": [generators.generated_name(rng, suffixes) for _ in range(600_000)],
     }
 
@@ -58,7 +61,7 @@ def main() -> None:
     folder = parser.parse_args().folder
 
     sources = corpus.training_sources(folder)
-    names = {source: corpus.only("fit", hosts)[:_MAX_PER_SOURCE] for source, hosts in sources.items()}
+    names = {source: corpus.only("fit", hosts) for source, hosts in sources.items()}
     words = ordinary_words(names["popular"] + names["tail"] + names["blogs"])
     fingerprints.WORDS_FILE.write_bytes(fingerprints.pack(words, fingerprints.WORD_BYTES))
     popular = (host.removeprefix("www.") for host in corpus.crux(folder, popular=True))
@@ -74,19 +77,18 @@ def main() -> None:
     examples = {source: tabulate(seen(hosts)) for source, hosts in (names | made_up_names(names)).items()}
     importance = {"popular": 1, "tail": 1, "blogs": 2, "owners": 1, "moved": 0.6, "services": 1}
     benign = [(examples[source], False, weight) for source, weight in importance.items()]
-    held_out = [row.hashes for row in seen(corpus.only("calibrate", sources["tail"]))]
+    judged = [host for host in corpus.only("calibrate", sources["tail"]) if not split(host).vetted]
+    held_out = [row.slots for row in seen(judged)]
 
-    def train(
-        path: Path, bad: list[tuple[Examples, bool, float]], size: int, rate: float, false_alarms: float
-    ) -> None:
-        weights = fit(benign + bad, size=size, rate=rate)
+    def train(path: Path, bad: list[tuple[Examples, bool, float]], rate: float, false_alarms: float) -> None:
+        weights = fit(benign + bad, rate=rate)
         scores = sorted(map(Classifier(0, weights).margin, held_out), reverse=True)
         path.write_bytes(Classifier(scores[int(false_alarms * len(scores))], weights).to_bytes())
         print(f"{path.name}: {path.stat().st_size:,} bytes")
 
-    phishing = [(examples["validin"], True, 0.6), (examples["polkadot"], True, 1.5)]
-    train(PHISHING_FILE, phishing, 560_017, 0.07, _PHISHING_FALSE_ALARMS)
-    train(GENERATED_FILE, [(examples["generated"], True, 0.7)], 440_009, 0.1, _GENERATED_FALSE_ALARMS)
+    phishing = [(examples["validin"], True, 0.5), (examples["polkadot"], True, 1.5)]
+    train(PHISHING_FILE, phishing, 0.07, _PHISHING_FALSE_ALARMS)
+    train(GENERATED_FILE, [(examples["generated"], True, 0.7)], 0.1, _GENERATED_FALSE_ALARMS)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.names.features import Features
+from engine.names.features import SLOTS, Features
 from engine.names.model import UNITS_PER_LOGIT
 
 _BATCH = 512
@@ -15,23 +15,23 @@ _EPOCHS = 3
 
 
 class Examples(NamedTuple):
-    """Rows of feature hashes, end to end."""
+    """Rows of weight slots, end to end."""
 
-    hashes: NDArray[Any]
+    slots: NDArray[Any]
     lengths: NDArray[Any]
 
 
 def tabulate(rows: Iterable[Features]) -> Examples:
-    hashes, lengths = array("I"), []
+    slots, lengths = array("I"), []
     for row in rows:
-        hashes.extend(row.hashes)
-        lengths.append(len(row.hashes))
-    return Examples(np.frombuffer(hashes, np.uint32), np.array(lengths))
+        slots.extend(row.slots)
+        lengths.append(len(row.slots))
+    return Examples(np.frombuffer(slots, np.uint32), np.array(lengths))
 
 
-def fit(groups: list[tuple[Examples, bool, float]], *, size: int, rate: float) -> bytes:
-    """Fit `size` one-byte weights to groups of (examples, label, importance)."""
-    slots = np.concatenate([examples.hashes % size for examples, _, _ in groups])
+def fit(groups: list[tuple[Examples, bool, float]], *, rate: float) -> bytes:
+    """Fit one-byte weights to groups of (examples, label, importance)."""
+    slots = np.concatenate([examples.slots for examples, _, _ in groups])
     lengths = np.concatenate([examples.lengths for examples, _, _ in groups])
     counts = [len(examples.lengths) for examples, _, _ in groups]
     labels = np.repeat([label for _, label, _ in groups], counts)
@@ -39,7 +39,7 @@ def fit(groups: list[tuple[Examples, bool, float]], *, size: int, rate: float) -
     starts = np.cumsum(lengths) - lengths
 
     # Adagrad's sums start at one, so that a feature seen only a few times stays near zero.
-    weights, squares = np.zeros(size), np.ones(size)
+    weights, squares = np.zeros(SLOTS), np.ones(SLOTS)
     rng = np.random.default_rng(0)
     for _ in range(_EPOCHS):
         for batch in np.array_split(rng.permutation(len(lengths)), len(lengths) // _BATCH + 1):

@@ -15,11 +15,15 @@ _SERVICE_WORDS = """
     update updates download dl push ws gateway gw prod production stage us eu ap east west us-east-1 eu-west-1 global
     client device data collector ingest ocsp crl ntp time ns1 ns2 lb node web cloud service services content video
 """.split()
+_CLOUDS = """
+    s3.amazonaws.com s3.us-east-1.amazonaws.com blob.core.windows.net azurewebsites.net appspot.com herokuapp.com
+    firebaseio.com storage.googleapis.com sharepoint.com
+""".split()
 _SERVICE_ENDINGS = "cdn img static api srv svc dns ads net edge lb".split()
 
 
 def _length(rng: random.Random) -> int:
-    return rng.choice((rng.randint(7, 12), rng.randint(7, 12), rng.randint(10, 20), rng.randint(16, 34)))
+    return rng.choice((rng.randint(6, 10), rng.randint(8, 12), rng.randint(10, 20), rng.randint(16, 34)))
 
 
 def _letters(rng: random.Random) -> str:
@@ -33,7 +37,7 @@ def _uneven_letters(rng: random.Random) -> str:
 
 def _letters_and_digits(rng: random.Random) -> str:
     alphabet = ascii_lowercase + rng.choice((digits, digits, "234567"))
-    return "".join(rng.choices(alphabet, k=max(10, _length(rng))))
+    return "".join(rng.choices(alphabet, k=max(8, _length(rng))))
 
 
 def _hexadecimal(rng: random.Random) -> str:
@@ -43,7 +47,7 @@ def _hexadecimal(rng: random.Random) -> str:
 def _pronounceable(rng: random.Random) -> str:
     vowels, slip = _VOWELS + rng.choice(("", "y")), rng.choice((0, 0.15, 0.3))
     label, vowel = "", rng.random() < 0.3
-    for _ in range(max(9, min(18, _length(rng)))):
+    for _ in range(max(7, min(18, _length(rng)))):
         label += rng.choice(vowels if vowel else _CONSONANTS)
         vowel = vowel if rng.random() < slip else not vowel
     return label
@@ -55,7 +59,7 @@ _SHARES = (50, 8, 14, 8, 20)
 
 def generated_name(rng: random.Random, ordinary_suffixes: Sequence[str]) -> str:
     label = rng.choices(_KINDS, _SHARES)[0](rng)
-    suffix = rng.choice(_CHEAP_SUFFIXES if rng.random() < 0.8 else ordinary_suffixes)
+    suffix = rng.choice(_CHEAP_SUFFIXES if rng.random() < 0.7 else ordinary_suffixes)
     return f"{service_subdomain(rng)}.{label}.{suffix}" if rng.random() < 0.02 else f"{label}.{suffix}"
 
 
@@ -74,3 +78,11 @@ def service_name(rng: random.Random, word: str) -> str:
         (short[:7], short[:4] + rng.choice(_SERVICE_ENDINGS), word + rng.choice(_SERVICE_ENDINGS))
     )
     return f"{service_subdomain(rng)}.{label}.{rng.choice(('com', 'com', 'net', 'io'))}"
+
+
+def cloud_name(rng: random.Random, word: str) -> str:
+    """A bucket or an application, as deployment scripts name them: "example-prod-logs-3f2a"."""
+    words = [word, *rng.choices(_SERVICE_WORDS, k=rng.randint(1, 3))]
+    if rng.random() < 0.4:
+        words.append(rng.choice((_hexadecimal, _letters_and_digits))(rng)[: rng.randint(2, 12)])
+    return f"{rng.choice(('-', '')).join(words)}.{rng.choice(_CLOUDS)}"
