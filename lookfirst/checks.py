@@ -2,7 +2,6 @@
 
 from feeds.errors import ConfigError
 from feeds.names import normalise
-from feeds.settings import check_together
 from lookfirst.ports import endpoints
 from lookfirst.settings import Settings
 from resolver.lookup import build
@@ -21,5 +20,4 @@ def check_settings(settings: Settings) -> list[LocalRecord]:
     build.check_settings(settings.upstream, settings.dnssec, settings.forward)
     if settings.upstream.ca_file and not settings.upstream.ca_file.is_file():
         raise ConfigError(f"upstream.ca_file: there is no file {settings.upstream.ca_file}")
-    check_together(settings.feeds, settings.groups)
     return local_records(settings.local, settings.listen)

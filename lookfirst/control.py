@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -124,9 +125,19 @@ class Control:
         rows = [row for rows in await self._ask_all({"op": "recent"}) for row in rows]
         return sorted(rows, key=lambda row: row["time"])
 
-    async def refresh_feeds(self) -> None:
-        """Returns once the refresh has been asked for."""
-        run_dirs.refresh_request(self._run_dir).touch()
+    async def refresh_feeds(self, wait_seconds: float = 0) -> bool:
+        """Ask for a refresh. Returns whether it ended, and reached the workers, in that time."""
+        request, under_way = (
+            run_dirs.refresh_request(self._run_dir),
+            run_dirs.refresh_under_way(self._run_dir),
+        )
+        request.touch()
+        deadline = time.monotonic() + wait_seconds
+        while request.exists() or under_way.exists():
+            if time.monotonic() >= deadline:
+                return False
+            await asyncio.sleep(0.05)
+        return True
 
     def _find_lines(self) -> list[_Line]:
         paths = sorted(self._run_dir.glob(run_dirs.worker_socket(self._run_dir, "*").name))

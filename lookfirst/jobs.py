@@ -57,20 +57,15 @@ def check_and_compile(base: Settings) -> None:
 
 
 def refresh(base: Settings, force: bool) -> None:
-    from feeds.saved import SavedFeed
-    from feeds.status import feed_status
+    from feeds.saved import downloads_due
 
     yield_to_workers()
     settings = apply_overlay(base)
     _bring_lists_up_to_date(settings)
-    saved = [SavedFeed(settings.state_dir, feed) for feed in settings.feeds]
-    if not force and not any(feed.is_due(settings.filter.refresh_hours) for feed in saved):
-        return
-    import asyncio
+    if force or downloads_due(settings.state_dir, settings.feeds, settings.filter.refresh_hours):
+        import asyncio
 
-    from lookfirst.wiring import refresh_feeds
+        from lookfirst.wiring import refresh_feeds
 
-    asyncio.run(refresh_feeds(settings, force))
-    for feed in feed_status(settings.state_dir, settings.feeds):
-        if feed["last_error"]:
-            say(f"feed {feed['name']}: {feed['last_error']}")
+        for name, error in asyncio.run(refresh_feeds(settings, force)).items():
+            say(f"feed {name}: {error}")

@@ -1,7 +1,6 @@
 """The compiled lists and rules that some settings call for."""
 
 from feeds.policy import Policy
-from feeds.settings import check_together
 from lookfirst.settings import Settings
 
 
@@ -11,5 +10,4 @@ def saved_policy(settings: Settings) -> Policy:
 
 def current_policy(settings: Settings) -> Policy:
     """Compiles whatever has changed or is damaged, so every feed on disk is in force."""
-    check_together(settings.feeds, settings.groups)
     return Policy.current(settings.state_dir, settings.feeds, settings.filter, settings.groups)

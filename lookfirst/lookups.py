@@ -102,12 +102,14 @@ def _interpret(message: Message, *, foreign: bool) -> DnsAnswer:
         dnssec = "secure" if message.flags & codes.AD else "insecure"
     elif any(error.code in _BOGUS_CODES for error in errors):
         dnssec = "bogus"
-    records = [] if blocked else [_record(rrset, rdata) for rrset in message.answer for rdata in rrset.rdatas]
+    records = (
+        [] if blocked else [record_of(rrset, rdata) for rrset in message.answer for rdata in rrset.rdatas]
+    )
     rcode = dns.rcode.to_text(dns.rcode.Rcode(message.rcode))
     return DnsAnswer(rcode, tuple(records), dnssec, blocked, errors)
 
 
-def _record(rrset: RRset, rdata: bytes) -> DnsRecord:
+def record_of(rrset: RRset, rdata: bytes) -> DnsRecord:
     rtype = dns.rdatatype.RdataType(rrset.rtype)
     try:
         text = dns.rdata.from_wire(dns.rdataclass.IN, rtype, rdata, 0, len(rdata)).to_text()

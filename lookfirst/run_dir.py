@@ -17,6 +17,11 @@ def refresh_request(run_dir: Path) -> Path:
     return run_dir / "refresh"
 
 
+def refresh_under_way(run_dir: Path) -> Path:
+    """What the request is renamed to until its outcome is in force."""
+    return run_dir / "refreshing"
+
+
 def _pointer(state_dir: Path) -> Path:
     return state_dir / "serving"
 

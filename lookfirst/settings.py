@@ -9,7 +9,7 @@ from typing import Any, get_origin
 
 from engine.settings import McpSettings, WebSettings
 from feeds.errors import ConfigError
-from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings
+from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings, check_together
 from lookfirst.schema import fields_of, from_mapping, key_name, required_type, unknown_key
 from mcp_server.settings import AuthSettings, DatabaseSettings, StatusSettings
 from resolver.settings import (
@@ -50,6 +50,9 @@ class Settings:
     auth: AuthSettings = field(default_factory=AuthSettings)
     status: StatusSettings = field(default_factory=StatusSettings)
     database: DatabaseSettings = field(default_factory=DatabaseSettings)
+
+    def __post_init__(self) -> None:
+        check_together(self.feeds, self.groups)
 
 
 def load_settings(path: Path | None, environment: Mapping[str, str] = os.environ) -> Settings:

@@ -164,9 +164,13 @@ class Supervisor:
     def _follow_feeds(self) -> None:
         if self._checking is not None or (self._refreshing is not None and self._refreshing.running()):
             return
-        request = run_dir.refresh_request(self._run_dir)
+        request, under_way = run_dir.refresh_request(self._run_dir), run_dir.refresh_under_way(self._run_dir)
+        if self._publishing is not None or stamps_of(self._settings.state_dir) != self._seen:
+            return
+        under_way.unlink(missing_ok=True)
         forced = request.exists()
+        if forced:
+            request.replace(under_way)
         if forced or time.monotonic() >= self._refresh_at:
-            request.unlink(missing_ok=True)
             self._refresh_at = time.monotonic() + FEED_CHECK_SECONDS
             self._refreshing = Child("feeds", partial(jobs.refresh, self._settings, forced))

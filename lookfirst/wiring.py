@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from engine.context import Engine
 from engine.lookup import Caller, DnsAnswer, Lookup
@@ -15,6 +15,7 @@ from lookfirst.log import say
 from lookfirst.settings import Settings
 
 if TYPE_CHECKING:
+    from feeds.refresh import Progress
     from lookfirst.control import Control
 
 RECHECK_SECONDS = 0.1
@@ -107,8 +108,13 @@ async def remote_lookup(settings: Settings, urls: Sequence[str]) -> AsyncIterato
         yield lookup
 
 
-async def refresh_feeds(settings: Settings, force: bool = False, progress: Any = None) -> None:
-    """Download through our own upstream, since the system's resolver may be us, and then compile."""
+async def refresh_feeds(
+    settings: Settings, force: bool = False, progress: "Progress | None" = None
+) -> dict[str, str]:
+    """Download through our own upstream, since the system's resolver may be us, and then compile.
+
+    Returns the error of each feed that failed.
+    """
     import asyncio
 
     from feeds.compile import compile_index
@@ -116,7 +122,7 @@ async def refresh_feeds(settings: Settings, force: bool = False, progress: Any =
     from lookfirst.embedded import FeedHosts
 
     with contextlib.closing(FeedHosts(settings)) as hosts:
-        await download(
+        errors = await download(
             settings.state_dir,
             settings.feeds,
             hosts.addresses,
@@ -125,3 +131,4 @@ async def refresh_feeds(settings: Settings, force: bool = False, progress: Any =
             max_age_hours=settings.filter.refresh_hours,
         )
     await asyncio.to_thread(compile_index, settings.state_dir, settings.feeds)
+    return errors

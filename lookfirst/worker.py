@@ -5,7 +5,6 @@ import contextlib
 import gc
 import json
 import os
-import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any
 
 import uvloop
 
+from feeds import faults
 from feeds.errors import UserError
 from feeds.names import to_wire
 from lookfirst import snapshot
@@ -23,7 +23,6 @@ from lookfirst.log import say
 from lookfirst.ports import endpoints
 from lookfirst.run_dir import worker_socket
 from lookfirst.settings import Settings
-from resolver import faults
 from resolver.answer import MAX_SECONDS
 from resolver.listeners import streams
 from resolver.listeners.endpoints import bind
@@ -35,15 +34,11 @@ from resolver.wire import codes
 # A load balancer's health check. The name stops existing when we begin to drain.
 READY_RECORD = (to_wire("ready.lookfirst.test"), codes.A, 0, b"\x7f\0\0\1")
 FINISH_SECONDS = 3.0
-MAX_DESCRIPTORS = 65536
 # The query path makes no cycles, so collections are seldom needed, and each one delays answers.
 COLLECT_AFTER_OBJECTS = 20_000
 
 
 def main(run_dir: Path, number: int, secret: bytes, on_ready: Callable[[], object]) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MAX_DESCRIPTORS)), hard))
     # A reload that is asked for while we start waits until we can hear it.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     uvloop.run(Worker(run_dir, number, secret).run(on_ready))

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Final, Protocol
 
-from resolver import counters, faults
+from feeds import faults
+from resolver import counters
 from resolver.answer import Answer, Bogus, Clock, ResolveError
 from resolver.cache import Cache, Entry, failure
 from resolver.counters import Counters

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Final
 
-from resolver import counters, faults
+from feeds import faults
+from resolver import counters
 from resolver.answer import Answer, Clock, ResolveError
 from resolver.cache import Cache, Entry, failure, with_ttl
 from resolver.client import Client

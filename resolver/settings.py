@@ -93,6 +93,7 @@ class DnssecSettings:
     trust_anchors: tuple[str, ...] | None = None
     negative_anchors: tuple[str, ...] = ()
     allow_sha1: bool = False
+    aggressive_nsec: bool = False
     max_nsec3_iterations: int = 50
     time_servers: tuple[str, ...] = (
         "pool.ntp.org",

@@ -36,7 +36,7 @@ def finish_dnsperf(started):
     if process.returncode:
         raise RuntimeError(text[-2000:])
     summary = text[text.rindex("Statistics:") :]
-    codes = re.search(r"Response codes:(.*)", summary)[1]
+    codes = summary.partition("Response codes:")[2].partition("\n")[0]
     return Outcome(
         int(re.search(r"Queries completed: +(\d+)", summary)[1]),
         int(re.search(r"Queries lost: +(\d+)", summary)[1]),
