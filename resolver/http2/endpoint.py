@@ -1,8 +1,6 @@
 """One end of a connection: it reads frames, answers the connection's own, and hands on the streams'."""
 
-from typing import Final, cast
-
-from jh2._hazmat import Decoder, HPACKError, OversizedHeaderListError
+from typing import Final
 
 from resolver.http2 import frames
 from resolver.http2.frames import (
@@ -22,11 +20,9 @@ from resolver.http2.frames import (
     frame,
     word,
 )
+from resolver.http2.headers import MAX_HEADER_BYTES, Decoder, Headers
 from resolver.http2.sender import Sender
 
-Headers = list[tuple[bytes, bytes, bool]]
-
-MAX_HEADER_BYTES: Final = 16384
 # No stream's body is allowed to grow this large, so only the connection's window ever needs topping up.
 RECEIVE_WINDOW: Final = 1 << 20
 
@@ -53,7 +49,7 @@ class Endpoint:
         self._continuing_flags = 0
         self._greeted = False
         self._received = 0
-        self._decoder = Decoder(MAX_HEADER_BYTES)
+        self._decoder = Decoder()
         settings = settings | {
             frames.INITIAL_WINDOW_SIZE: RECEIVE_WINDOW,
             frames.MAX_HEADER_LIST_SIZE: MAX_HEADER_BYTES,
@@ -131,11 +127,7 @@ class Endpoint:
             self._continuing_flags = flags
             self.unfinished_block = block
             return
-        try:
-            headers = self._decoder.decode(block, True)
-        except (HPACKError, OversizedHeaderListError):
-            raise Http2Error(frames.COMPRESSION_ERROR, "the headers are damaged or too large") from None
-        self.on_headers(stream, cast("Headers", headers), flags & END_STREAM != 0)
+        self.on_headers(stream, self._decoder.decode(block), flags & END_STREAM != 0)
 
     def _control(self, kind: int, flags: int, stream: int, payload: bytes) -> None:
         self.spend(RESET_COST if kind == frames.RST_STREAM else 1)

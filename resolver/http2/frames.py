@@ -3,8 +3,6 @@
 import struct
 from typing import Final
 
-from jh2._hazmat import Encoder
-
 PREFACE: Final = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 HEAD_BYTES: Final = 9
 MAX_FRAME_BYTES: Final = 16384
@@ -54,8 +52,6 @@ EMPTY_TABLE: Final = b"\x20"
 HEAD: Final = struct.Struct("!IBI")
 SETTING: Final = struct.Struct("!HI")
 
-_encoder: Final = Encoder()
-
 
 class Http2Error(Exception):
     """The peer broke the protocol or a limit, and the connection ends with this code."""
@@ -71,12 +67,6 @@ def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
 
 def word(value: int) -> bytes:
     return value.to_bytes(4, "big")
-
-
-def header_block(*headers: tuple[bytes, bytes]) -> bytes:
-    """No field is indexed, so the block is valid on any connection at any time (RFC 7541 6.2.3)."""
-    block: bytes = _encoder.encode([(name, value, True) for name, value in headers], True)
-    return block
 
 
 def unpadded(payload: bytes) -> bytes:

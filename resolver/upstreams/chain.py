@@ -9,6 +9,7 @@ from pathlib import Path
 
 import certifi
 from cryptography import x509
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from cryptography.x509.verification import (
     Criticality,
     ExtensionPolicy,
@@ -22,7 +23,7 @@ from resolver.upstreams.trust import Trust, WrongDates, certificate_error
 
 
 def _may_serve(policy: object, certificate: object, usage: x509.ExtendedKeyUsage | None) -> None:
-    if usage is not None and x509.ExtendedKeyUsageOID.SERVER_AUTH not in usage:
+    if usage is not None and ExtendedKeyUsageOID.SERVER_AUTH not in usage:
         raise ValueError("it is not for servers")
 
 

@@ -7,7 +7,8 @@ from typing import Final
 import httptools
 
 from resolver.http2 import frames
-from resolver.http2.endpoint import EXCHANGE_CREDIT, MAX_HEADER_BYTES, Endpoint, Headers
+from resolver.http2.endpoint import EXCHANGE_CREDIT, Endpoint
+from resolver.http2.headers import MAX_HEADER_BYTES, Headers, header_block
 from resolver.upstreams.address import UpstreamAddress
 from resolver.upstreams.attempt import Attempt
 from resolver.upstreams.channel import Connection
@@ -82,7 +83,7 @@ class Http1Connection(StreamConnection):
 
 @lru_cache(maxsize=64)
 def _request_block(address: UpstreamAddress, length: int) -> bytes:
-    return frames.header_block(
+    return header_block(
         (b":method", b"POST"),
         (b":scheme", b"https"),
         (b":authority", address.authority.encode()),

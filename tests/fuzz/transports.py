@@ -3,12 +3,15 @@
 import sys
 from contextlib import nullcontext, suppress
 
+import hpack
+
 if __name__ == "__main__":
     import atheris
 
 with atheris.instrument_imports(include=["resolver"]) if __name__ == "__main__" else nullcontext():
     from feeds.errors import ConfigError
     from resolver.http2 import frames
+    from resolver.http2.headers import MAX_HEADER_BYTES, Decoder
     from resolver.listeners.doh.opening import OpeningSession
     from resolver.listeners.endpoints import parse_endpoint, parse_url
     from resolver.listeners.proxy import BadProxyHeader, forwarded_client, read_stream_header
@@ -83,6 +86,14 @@ def hear(connection, data, size):
         assert attempt.holder is None and (attempt.error or attempt.is_answered_by(attempt.reply))
 
 
+def compare_headers(blocks):
+    """Whatever we accept, the hpack library reads the same way."""
+    ours, theirs = Decoder(), hpack.Decoder(MAX_HEADER_BYTES)
+    with suppress(frames.Http2Error):
+        for block in blocks:
+            assert ours.decode(block) == theirs.decode(block, raw=True)
+
+
 def read_addresses(data):
     with suppress(BadProxyHeader):
         source, used = read_stream_header(data)
@@ -98,7 +109,7 @@ def read_addresses(data):
 def one_input(data):
     if len(data) < 2:
         return
-    mode, size, data = data[0] % 7, 4 * data[1] + 1, data[2:]
+    mode, size, data = data[0] % 8, 4 * data[1] + 1, data[2:]
     if mode < 2:
         converse(data, size, http=bool(mode))
     elif mode == 2:
@@ -109,8 +120,10 @@ def one_input(data):
         hear(Http1Connection(ADDRESS), data, size)
     elif mode == 5:
         hear(Http2Connection(ADDRESS), GREETING + data, size)
-    else:
+    elif mode == 6:
         read_addresses(data)
+    else:
+        compare_headers([data[:size], data[size:]])
 
 
 if __name__ == "__main__":

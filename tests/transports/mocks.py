@@ -34,6 +34,7 @@ class Mock(asyncio.DatagramProtocol):
         self._tasks = set()
 
     async def start(self, context=None, http2=False):
+        self.context = context
         loop = asyncio.get_running_loop()
         self._udp, _ = await loop.create_datagram_endpoint(lambda: self, local_addr=("127.0.0.1", self.port))
         handler = self._serve_http2 if http2 else self._serve_stream

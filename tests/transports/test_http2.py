@@ -6,6 +6,7 @@ from h2.settings import SettingCodes
 
 from resolver.http2 import frames
 from resolver.http2.frames import END_HEADERS, END_STREAM, frame, word
+from resolver.http2.headers import header_block
 from resolver.listeners import roster
 from resolver.listeners.doh.http2 import MAX_STREAMS
 from resolver.listeners.session import MAX_WAITING
@@ -16,13 +17,13 @@ GREETING = frames.PREFACE + frame(frames.SETTINGS, 0, 0)
 
 
 def request(stream, name="a.test", flags=END_HEADERS | END_STREAM):
-    block = frames.header_block((b":method", b"GET"), (b":path", get_path(query(name)).encode()))
+    block = header_block((b":method", b"GET"), (b":path", get_path(query(name)).encode()))
     return frame(frames.HEADERS, flags, stream, block)
 
 
 def upload(stream):
     headers = (b":method", b"POST"), (b":path", b"/dns-query"), (b"content-type", b"application/dns-message")
-    return frame(frames.HEADERS, END_HEADERS, stream, frames.header_block(*headers))
+    return frame(frames.HEADERS, END_HEADERS, stream, header_block(*headers))
 
 
 def reset(stream):

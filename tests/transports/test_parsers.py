@@ -1,11 +1,13 @@
 import ipaddress
 
+import hpack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from feeds.errors import ConfigError
 from resolver.http2 import frames
+from resolver.http2.headers import Decoder, header_block
 from resolver.listeners.endpoints import format_endpoint, parse_endpoint, parse_url
 from resolver.listeners.proxy import (
     SIGNATURE,
@@ -17,7 +19,7 @@ from resolver.listeners.proxy import (
 )
 from resolver.settings import DEFAULT_UPSTREAMS
 from resolver.upstreams.address import UpstreamAddress, parse_upstream
-from tests.fuzz.transports import converse, one_input
+from tests.fuzz.transports import compare_headers, converse, one_input
 from tests.transports.kit import framed, proxy_header, query
 from tests.transports.test_doh import get, post
 from tests.transports.test_http2 import GREETING, request, upload
@@ -117,6 +119,43 @@ def test_a_header_that_names_no_address_is_refused(header):
 def test_nothing_a_client_puts_before_the_proxys_entry_matters(forged):
     headers = [(b"x-forwarded-for", forged + b", 203.0.113.5:4711")]
     assert forwarded_client(headers, bytes(4), lambda address: not any(address)) == bytes([203, 0, 113, 5])
+
+
+FIELDS = st.tuples(
+    st.sampled_from([b":path", b"accept", b"x-a"]) | st.binary(min_size=1, max_size=9),
+    st.sampled_from([b"/", b"/dns-query", b"x" * 1500]) | st.binary(max_size=200),
+    st.booleans(),
+)
+
+
+@given(st.lists(st.tuples(st.lists(FIELDS, max_size=8), st.booleans(), st.integers(0, 8000)), max_size=6))
+def test_we_read_what_the_hpack_library_writes(blocks):
+    encoder, decoder = hpack.Encoder(), Decoder()
+    for fields, huffman, table_bytes in blocks:
+        encoder.header_table_size = min(table_bytes, 4096)
+        assert decoder.decode(encoder.encode(fields, huffman)) == [field[:2] for field in fields]
+
+
+def test_fields_far_back_in_the_table_are_found():
+    fields = [(b"x", b"%d" % number) for number in range(100)]
+    encoder, decoder = hpack.Encoder(), Decoder()
+    assert [decoder.decode(encoder.encode(fields)) for _ in range(2)] == [fields, fields]
+
+
+@given(st.sampled_from([b":status", b"content-type"]), st.integers(0, 400))
+def test_the_hpack_library_reads_what_we_write(name, length):
+    assert hpack.Decoder().decode(header_block((name, bytes(length))), raw=True) == [(name, bytes(length))]
+
+
+@given(st.lists(st.binary(max_size=12), max_size=3))
+def test_we_accept_no_header_block_that_the_library_reads_otherwise(blocks):
+    compare_headers(blocks)
+
+
+@pytest.mark.parametrize("block", ["80", "01", "be", "0185ff", "0181ff", "0184ffffffff", "8220", "3fe21f"])
+def test_a_damaged_header_block_is_refused(block):
+    with pytest.raises(frames.Http2Error):
+        Decoder().decode(bytes.fromhex(block))
 
 
 PACKET = query("a.test")

@@ -24,13 +24,13 @@ class Request:
     def __init__(self) -> None:
         self.method = b""
         self.target = b""
-        self.headers: list[tuple[bytes, bytes, bool]] = []
+        self.headers: list[tuple[bytes, bytes]] = []
         self.body = b""
         self.keep_alive = False
         self.refusal: Refusal | None = None
 
     def header(self, wanted: bytes) -> bytes:
-        for name, value, _ in self.headers:
+        for name, value in self.headers:
             if name == wanted:
                 return value
         return b""
@@ -88,7 +88,7 @@ class Http1Session(Session):
     def on_header(self, name: bytes, value: bytes) -> None:
         # Trailers are not headers, and a proxy does not vet them.
         if not self._arriving.method and len(self._arriving.headers) <= MAX_HEADERS:
-            self._arriving.headers.append((name.lower(), value, False))
+            self._arriving.headers.append((name.lower(), value))
 
     def on_headers_complete(self) -> None:
         request = self._arriving
@@ -137,7 +137,7 @@ class Http1Session(Session):
         if request.method == b"CONNECT" or self._excess():
             self._enqueue(self._excess() or Refusal(405, "Use GET or POST."))
             return
-        kept = [b"%b: %b\r\n" % header[:2] for header in request.headers if header[0] != b"upgrade"]
+        kept = [b"%b: %b\r\n" % header for header in request.headers if header[0] != b"upgrade"]
         self._arriving = Request()
         self._arrived_bytes = 0
         self._parser = httptools.HttpRequestParser(self)

@@ -5,8 +5,9 @@ from typing import Final
 
 from resolver.client import Client
 from resolver.http2 import frames
-from resolver.http2.endpoint import EXCHANGE_CREDIT, RESET_COST, Endpoint, Headers
+from resolver.http2.endpoint import EXCHANGE_CREDIT, RESET_COST, Endpoint
 from resolver.http2.frames import Http2Error, word
+from resolver.http2.headers import Headers, header_block
 from resolver.listeners.doh.requests import Refusal, Requests, answer_headers, too_large, unanswered
 from resolver.listeners.session import MAX_QUERY_BYTES, MAX_WAITING, WRITE_BYTES, Link, Session
 from resolver.service import Service
@@ -19,7 +20,7 @@ STREAM_BYTES: Final = 256
 
 @lru_cache(maxsize=1024)
 def _answer_block(length: int, seconds: int) -> bytes:
-    return frames.header_block((b":status", b"200"), *answer_headers(length, seconds))
+    return header_block((b":status", b"200"), *answer_headers(length, seconds))
 
 
 class Http2Server(Endpoint):
@@ -52,7 +53,7 @@ class Http2Server(Endpoint):
             return
         open_streams[stream] = 0
         method = target = content_type = b""
-        for name, value, _ in headers:
+        for name, value in headers:
             if name == b":path":
                 target = value
             elif name == b":method":
@@ -118,7 +119,7 @@ class Http2Server(Endpoint):
 
     def _refuse(self, stream: int, refusal: Refusal, *, with_body: bool = True) -> None:
         self.credit += EXCHANGE_CREDIT
-        block = frames.header_block((b":status", b"%d" % refusal.status), *refusal.headers())
+        block = header_block((b":status", b"%d" % refusal.status), *refusal.headers())
         self.sender.send(stream, block, refusal.body if with_body else b"")
 
 

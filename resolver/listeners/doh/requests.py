@@ -62,7 +62,7 @@ class Requests:
         self._last: tuple[bytes, bytes, Client] | None = None
 
     def read(
-        self, method: bytes, target: bytes, content_type: bytes, headers: list[tuple[bytes, bytes, bool]]
+        self, method: bytes, target: bytes, content_type: bytes, headers: list[tuple[bytes, bytes]]
     ) -> tuple[Client, bytes | None]:
         """The client, and the query or None if that is in the body. Raises Refusal."""
         path, _, parameters = target.partition(b"?")
@@ -78,10 +78,9 @@ class Requests:
             raise Refusal(415, "Send the query as application/dns-message.")
         return last[2], None
 
-    def _forwarded(self, headers: list[tuple[bytes, bytes, bool]]) -> bytes:
+    def _forwarded(self, headers: list[tuple[bytes, bytes]]) -> bytes:
         try:
-            pairs = [(name, value) for name, value, _ in headers]
-            return forwarded_client(pairs, self._peer, self._service.is_trusted_proxy)
+            return forwarded_client(headers, self._peer, self._service.is_trusted_proxy)
         except BadProxyHeader:
             raise Refusal(400, "The forwarding headers are unreadable or name different clients.") from None
 
