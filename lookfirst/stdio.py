@@ -54,11 +54,11 @@ class StdioNode:
     async def _open_engine(self) -> "Engine":
         async with self._opening:
             if self._engine is None:
-                from lookfirst.lists import compile_if_stale
+                from lookfirst.lists import current_policy
                 from lookfirst.wiring import open_engine
 
                 # Opening would compile too, but on this thread, where pings would go unanswered.
-                await asyncio.to_thread(compile_if_stale, self._settings)
+                await asyncio.to_thread(current_policy, self._settings)
                 opener = open_engine(self._current_settings(), self._args.offline, reread=self._current_settings)
                 self._engine = await self._cleanup.enter_async_context(opener)
         return self._engine

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from mcp_server.faults import log_fault
+from feeds import faults
 from mcp_server.monitoring.probes import Report
 
 FRESH_SECONDS = 1
@@ -32,7 +32,7 @@ class Monitor:
             try:
                 await self.report()
             except Exception as error:
-                log_fault("Probing the nodes", error)
+                faults.report(error)
             await asyncio.sleep(interval_seconds)
 
     async def report(self, max_age_seconds: float = FRESH_SECONDS) -> Report:

@@ -1,6 +1,7 @@
 """The MCP server, the same over stdio and HTTP."""
 
 import inspect
+import logging
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
 from engine.lookup import OWNER, Caller
 from feeds.errors import UserError
-from mcp_server.faults import log_fault, silence_libraries
+from feeds.faults import report
 from mcp_server.tools.definitions import CURRENT_CALL, TITLES, Call, Result
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ class ToolServer(MCPServer[None]):
     def __init__(
         self, engine: Callable[[], Awaitable["Engine"]], status: Callable[[], Awaitable[Result]]
     ) -> None:
-        silence_libraries()
+        # These log URLs, headers and tool errors, all of which hold callers' data.
+        for library in ("mcp", "uvicorn", "httpx", "httpcore"):
+            logging.getLogger(library).setLevel(logging.CRITICAL)
         super().__init__(
             "lookfirst",
             title="lookfirst",
@@ -86,17 +89,23 @@ class ToolServer(MCPServer[None]):
             token = CURRENT_CALL.set(Call(await self._engine(), caller, self._status))
         except (UserError, OSError) as error:
             raise ToolFault(f"Nothing was checked: {error}") from None
+        except Exception as error:
+            raise _fault(name, error) from None
         try:
             result = await super().call_tool(name, arguments, context)
         except UnexpectedToolError as error:
             if isinstance(error.__cause__, UserError):
                 raise ToolError(str(error.__cause__)) from None
-            log_fault(name, error.__cause__ or error)
-            raise ToolFault(f"{name} failed on a fault in lookfirst. Treat its input as unchecked.") from None
+            raise _fault(name, error.__cause__ or error) from None
         finally:
             CURRENT_CALL.reset(token)
         assert isinstance(result, CallToolResult)
         return result
+
+
+def _fault(tool: str, error: BaseException) -> ToolFault:
+    report(error)
+    return ToolFault(f"{tool} failed on a fault in lookfirst. Treat its input as unchecked.")
 
 
 def _fold(name: str) -> str:

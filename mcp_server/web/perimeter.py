@@ -7,9 +7,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from feeds.faults import report
 from mcp_server.access.refusal import Refusal
 from mcp_server.access.site import Site
-from mcp_server.faults import log_fault
 
 MEBIBYTE = 1024 * 1024
 MAX_BODY_BYTES = 32 * MEBIBYTE
@@ -78,7 +78,7 @@ class Perimeter:
             if isinstance(error, Refusal):
                 refusal = error
             else:
-                log_fault("A request", error)
+                report(error)
                 refusal = Refusal(500, "The request failed on a fault in lookfirst; its log has the place.")
             if not replying:
                 await refusal.response()(scope, receive, send_with_defaults)
