@@ -16,7 +16,7 @@ def _a_queries(world, label, names):
 
 
 def _expect(outcome, rcode):
-    if outcome.rcodes.get(rcode, 0) < 0.999 * outcome.answered:
+    if outcome.rcodes.get(rcode, 0) <= 0.999 * outcome.answered:
         raise RuntimeError(f"expected {rcode}, got {outcome.rcodes}")
     return outcome
 

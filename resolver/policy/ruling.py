@@ -1,5 +1,6 @@
 """An answer that policy gives by itself. It never carries AD."""
 
+import struct
 from collections.abc import Sequence
 from typing import Final
 
@@ -11,9 +12,10 @@ from resolver.wire.reply import Body
 
 # Short, so that a change of policy reaches devices soon.
 POLICY_TTL: Final = 10
-_SOA: Final = b"\x09localhost\0\x06nobody\x07invalid\0" + b"".join(
-    number.to_bytes(4, "big") for number in (1, 3600, 1200, 604800, POLICY_TTL)
-)  # After RFC 6303 3
+# After RFC 6303 3
+_SOA: Final = b"\x09localhost\0\x06nobody\x07invalid\0" + struct.pack(
+    "!5I", 1, 3600, 1200, 604800, POLICY_TTL
+)
 
 
 class Ruling:
