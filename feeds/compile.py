@@ -68,43 +68,45 @@ def compile_index(state_dir: Path, feeds: Sequence[FeedSettings]) -> bool:
 
 
 def _compile(state_dir: Path, feeds: Sequence[FeedSettings]) -> bool:
-    from feeds.intake import take_local
-
     manifest = read_manifest(state_dir)
     plan = plan_segments(state_dir, feeds)
     _remove_unused(state_dir, manifest, plan)
     changed = False
     for name, members in plan.items():
         old = manifest.get(name)
-        is_whole = old is not None and _is_whole(state_dir, old)
-        # Each damaged copy is removed when found, so this ends.
-        for _ in range(len(members) + 1):
-            for saved in members:
-                take_local(saved)
-            inputs = current_inputs(members)
-            if not inputs or (is_whole and not _needs_building(state_dir, old, inputs)):
-                break
-            with suppress(DamagedCopy):
-                manifest[name] = _build(state_dir, members, inputs)
-                changed = True
-                break
-        if manifest.get(name) is not old:
+        if old and not _is_whole(state_dir, old):
+            old = None
+        if new := _rebuilt(state_dir, members, old):
+            # If a feed's copy has been lost, the old segment goes on serving it until the next download.
+            spare = {f"{name} {old['file']}": old} if old else {}
             # Each segment comes into force as it is finished, so threats do not wait for the rest.
-            manifest = _without_surplus(manifest, plan)
+            manifest = _without_surplus(manifest | spare | {name: new}, plan)
             write_manifest(state_dir, manifest)
             _remove_unused(state_dir, manifest, plan)
+            changed = True
     return changed
 
 
+def _rebuilt(state_dir: Path, members: list[SavedFeed], old: dict[str, Any] | None) -> dict[str, Any] | None:
+    from feeds.intake import take_local
+
+    # Each damaged copy is removed when found, so the last try meets none.
+    for _ in range(len(members) + 1):
+        for saved in members:
+            take_local(saved)
+        inputs = current_inputs(members)
+        if not _needs_building(state_dir, old, inputs):
+            break
+        with suppress(DamagedCopy):
+            return _build(state_dir, members, inputs)
+    return None
+
+
 def _needs_building(state_dir: Path, record: dict[str, Any] | None, inputs: dict[str, str]) -> bool:
-    try:
-        if record is None or (index_folder(state_dir) / record["file"]).stat().st_size != record["bytes"]:
-            return bool(inputs)
-    except OSError:
-        return bool(inputs)
-    # While a feed's copy is lost, this segment is all that is left of it: keep it until the next download.
-    built_from: dict[str, str] = record["inputs"]
-    return inputs != built_from and inputs.keys() >= built_from.keys()
+    with suppress(OSError):
+        if record and (index_folder(state_dir) / record["file"]).stat().st_size == record["bytes"]:
+            return not inputs.items() <= record["inputs"].items()
+    return bool(inputs)
 
 
 def _is_whole(state_dir: Path, record: dict[str, Any]) -> bool:

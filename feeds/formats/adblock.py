@@ -13,6 +13,7 @@ from feeds.formats.rules import (
     EXACT,
     SUBTREE,
     TARGET,
+    UNKNOWN_FORMAT,
     URL_TREE,
     Form,
     Rule,
@@ -38,7 +39,7 @@ def parse_adblock(line: str) -> Rule:
         before, dollar, modifiers = rule.rpartition("$") if rule.endswith("^$all") else rule.partition("$")
         target, form = _parse_pattern(before, modifiers, line)
         if dollar and not modifiers:
-            raise Skip("not a rule in any known format")
+            raise Skip(UNKNOWN_FORMAT)
     if action == ALLOW:
         form = form._replace(action=ALLOW)
     if modifiers:

@@ -1,6 +1,5 @@
 """Recognises the format of each line of a list."""
 
-import csv
 import re
 from typing import Final
 
@@ -11,6 +10,7 @@ from feeds.formats.rules import (
     EXACT,
     SUBTREE,
     TARGET,
+    UNKNOWN_FORMAT,
     URL,
     Rule,
     Skip,
@@ -28,19 +28,12 @@ from feeds.formats.servers import (
     parse_hosts,
     parse_unbound,
 )
+from feeds.formats.tables import SEPARATORS, Heading, entries_of_row, read_heading
 from feeds.formats.urls import url_key
 
 MAX_LINE_LENGTH: Final = 128 * 1024
 # The longest URL or record; only adblock rules, whose modifiers can list many names, are longer.
 MAX_PLAIN_LINE_LENGTH: Final = 8192
-UNKNOWN_FORMAT: Final = "not a rule in any known format"
-
-# The columns that hold a table's entries, most telling first.
-COLUMN_TITLES: Final = (
-    "url", "urls", "domain", "domains", "domain name", "domain_name", "hostname", "hostnames", "host",
-    "hosts", "fqdn", "site", "website", "link", "ip", "ip address", "ip_address", "address", "name",
-)  # fmt: skip
-_SEPARATORS: Final = ",;\t"
 
 _BARE_NAME: Final = re.compile(r"[\w-][\w.-]*[^\W\d]")
 _COMMENT: Final = re.compile(r"\s(?:[#!;]|//)|(?<=[\w^.])#(?![#@?$%])(?=[^/]*$)")
@@ -55,7 +48,7 @@ class LineParser:
     def __init__(self, subdomains: bool = True) -> None:
         self.bare_form = plain_form(SUBTREE if subdomains else EXACT)
         self._zone = PolicyZone()
-        self._table: tuple[str, int] | None = None  # separator and column
+        self._table: Heading | None = None
         self._started = False
 
     def parse(self, line: str) -> list[Rule]:
@@ -63,8 +56,7 @@ class LineParser:
         line = line.strip().lstrip("\ufeff")
         if len(line) > MAX_LINE_LENGTH:
             raise Skip(f"longer than {MAX_LINE_LENGTH:,} characters")
-        if self._zone.in_parentheses:
-            self._zone.in_parentheses = ")" not in line
+        if self._zone.in_soa and self._zone.continues_soa(line):
             return []
         if not line or (not self._started and self._is_heading(line)):
             return []
@@ -74,8 +66,6 @@ class LineParser:
 
     def parse_entry(self, entry: str) -> list[Rule]:
         """One entry with no comment or separator around it."""
-        if _BARE_NAME.fullmatch(entry):
-            return [(listed_name(entry), self.bare_form)]
         if entry.startswith(("|", "@@", "/", "://")):
             return [parse_adblock(entry)]
         if len(entry) > MAX_PLAIN_LINE_LENGTH and "$denyallow=" not in entry:
@@ -103,13 +93,11 @@ class LineParser:
 
     def _recognise(self, line: str) -> list[Rule]:
         if _BARE_NAME.fullmatch(line):
-            return self.parse_entry(line)
+            return [(listed_name(line), self.bare_form)]
         if line.startswith(("#", "!", "//")) or (line[0] == ";" and not self._table):
             return []
-        if self._table:
-            separator, column = self._table
-            cell = _cells(line, separator)[column : column + 1]
-            return self.parse_entry(cell[0]) if any(cell) else []
+        if self._table and self._table.separator in line:
+            return [rule for entry in self._table.entries(line) for rule in self.parse_entry(entry)]
         if comment := _COMMENT.search(line[:MAX_PLAIN_LINE_LENGTH]):
             cosmetic_or_pattern = comment[0] == "#" and ("/" in line or _COSMETIC.search(line))
             line = line if cosmetic_or_pattern else line[: comment.start()].rstrip()
@@ -139,43 +127,21 @@ class LineParser:
         return self._parse_row(line, words)
 
     def _parse_row(self, line: str, words: list[str]) -> list[Rule]:
-        separator = next((separator for separator in _SEPARATORS if separator in line), "")
+        separator = next((separator for separator in SEPARATORS if separator in line), "")
         if not separator and line[0] not in "\"'":
             # Names side by side are all entries; any other word makes it a sentence.
             if len(words) > 1 and not all("." in word.strip(".") for word in words):
                 raise Skip(UNKNOWN_FORMAT)
             return [rule for word in words for rule in self.parse_entry(word)]
-        cells = [cell for cell in _cells(line, separator or ",") if cell]
-        if url := next(filter(_URL.match, cells[:1] if cells and "." in cells[0] else cells), None):
-            return self.parse_entry(url)
-        entries = [cell for cell in cells if re.fullmatch(r"(?:\*?\.)?[\w-]+(?:\.[\w-]+)+\.?", cell)]
-        if cells and not entries:
-            raise Skip(UNKNOWN_FORMAT)
-        # Beside dates, counts or notes, only the first name is an entry: a later one may be its source.
-        chosen = entries if len(entries) == len(cells) else entries[:1]
-        return [rule for entry in chosen for rule in self.parse_entry(entry)]
+        entries = entries_of_row(line, separator or ",")
+        if len(entries) > 1 and looks_like_address(entries[0]) and not looks_like_address(entries[1]):
+            return parse_hosts(entries[0], entries[1:])
+        return [rule for entry in entries for rule in self.parse_entry(entry)]
 
     def _is_heading(self, line: str) -> bool:
-        """Note a table's heading, which URLhaus puts in a comment."""
-        if len(line) > MAX_PLAIN_LINE_LENGTH or "." in line:
-            return False
-        for separator in _SEPARATORS:
-            titles = [title.lower() for title in _cells(line.lstrip("# "), separator)]
-            column = next((titles.index(title) for title in COLUMN_TITLES if title in titles), None)
-            # A comment is a heading only if it cannot be prose.
-            if column is None or (line[0] in "#!" and (len(titles) < 3 or " " in line.lstrip("# "))):
-                continue
-            self._table = (separator, column) if len(titles) > 1 else None
-            return True
-        return False
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        raise Skip(UNKNOWN_FORMAT) from None
-    return [cell.strip().strip("'") for cell in row]
+        heading = read_heading(line) if len(line) <= MAX_PLAIN_LINE_LENGTH else None
+        self._table = heading or self._table
+        return heading is not None
 
 
 def _parse_url(entry: str) -> Rule:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from feeds import categories
-from feeds.formats.lines import UNKNOWN_FORMAT, LineParser
+from feeds.formats.lines import LineParser
 from feeds.formats.patterns import matches_everything
-from feeds.formats.rules import ALLOW, BLOCK, KEEP, REWRITE, URL, Form, Rule, Skip, host_rule
+from feeds.formats.rules import ALLOW, BLOCK, KEEP, REWRITE, UNKNOWN_FORMAT, URL, Form, Rule, Skip, host_rule
 
 SAMPLES_PER_REASON: Final = 3
 SAMPLE_LENGTH: Final = 120

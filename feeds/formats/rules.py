@@ -24,6 +24,8 @@ KEEP: Final = "keep"  # an exception to rewrites
 # Stands for the target in a form's text. No line can contain it.
 TARGET: Final = "\n"
 
+UNKNOWN_FORMAT: Final = "not a rule in any known format"
+
 _ADDRESS_SHAPE: Final = re.compile(r"(?:[\d.]+|[\da-fA-F.]*:[\da-fA-F.:]*)(?:/\d+)?")
 
 

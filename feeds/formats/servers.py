@@ -11,6 +11,7 @@ from feeds.formats.rules import (
     EXACT,
     SUBTREE,
     TARGET,
+    UNKNOWN_FORMAT,
     Rule,
     Skip,
     host_rule,
@@ -78,7 +79,7 @@ def parse_unbound(line: str) -> list[Rule]:
     key, _, value = line.partition(":")
     words = value.replace('"', " ").replace("'", " ").split()
     if len(words) < 2:
-        raise Skip("not a rule in any known format")
+        raise Skip(UNKNOWN_FORMAT)
     if key.lower() == "local-data":
         if not looks_like_address(words[-1]):
             raise Skip("local data, not a block")
@@ -95,7 +96,13 @@ class PolicyZone:
 
     def __init__(self) -> None:
         self.origin = ""
-        self.in_parentheses = False
+        self.in_soa = False
+
+    def continues_soa(self, line: str) -> bool:
+        """Whether the line holds more of the SOA record's numbers, which parentheses spread over lines."""
+        continues = re.fullmatch(r"(?:\d\w*+|[\s()])*+(?:;.*)?", line) is not None
+        self.in_soa = continues and ")" not in line.partition(";")[0]
+        return continues
 
     def read_directive(self, line: str) -> None:
         words = line.split()
@@ -104,7 +111,7 @@ class PolicyZone:
 
     def parse(self, record: re.Match[str]) -> list[Rule]:
         owner, kind, data = (record["owner"] or "@").lower(), record["type"], record["data"]
-        self.in_parentheses = "(" in data and ")" not in data and kind == "SOA"
+        self.in_soa = "(" in data and ")" not in data and kind == "SOA"
         if kind == "SOA" and owner.endswith("."):
             self.origin = owner.strip(".")
         if kind in ("SOA", "NS", "TXT"):

@@ -13,6 +13,8 @@ from feeds.addresses import Networks
 from feeds.formats.rules import ALLOW, BLOCK, KEEP, REWRITE, TARGET, Form, looks_like_address
 from feeds.index.keys import target_of
 
+MAX_REWRITE_RECORDS: Final = 32
+
 _OPERATOR, _THREAT, _REWRITE, _OTHER = 3, 2, 1, 0
 _ON_A_TIE: Final = {ALLOW: 0, KEEP: 0, BLOCK: 1, REWRITE: 2}
 
@@ -95,15 +97,15 @@ class Match(NamedTuple):
 
 def in_force(matches: Sequence[Match]) -> list[Match]:
     """The matches that no other match cancels, the strongest first."""
-    cancelling = [match for match in matches if match.rule.form.badfilter or match.rule.form.action != BLOCK]
-    disabled = [match for match in matches if any(_disables(other, match) for other in cancelling)]
-    cancelling = [match for match in cancelling if match not in disabled and not match.rule.form.badfilter]
+    badfilters = [match for match in matches if match.rule.form.badfilter]
+    enabled = [match for match in matches if not any(_disables(other, match) for other in badfilters)]
+    exceptions = [
+        rule for rule, _ in enabled if rule.form.action in (ALLOW, KEEP) and not rule.form.badfilter
+    ]
     kept = [
         match
-        for match in matches
-        if match not in disabled
-        and not _only_cancels(match.rule)
-        and not any(_lifts(other.rule, match.rule) for other in cancelling)
+        for match in enabled
+        if not _only_cancels(match.rule) and not any(_lifts(other, match.rule) for other in exceptions)
     ]
     return sorted(kept, key=lambda match: match.rule.rank, reverse=True)
 
@@ -118,7 +120,7 @@ def decision_of(ranked: Sequence[Match]) -> Decision | None:
         parts = [rule.form.rewrite for rule, _ in ranked if rule.form.rewrite and rule.rank == first.rank]
         rcode = max(part[0] for part in parts)
         records = dict.fromkeys((rtype, bytes.fromhex(data)) for _, rtype, data in parts if rtype)
-        rewrite = (rcode, () if rcode else tuple(records))
+        rewrite = (rcode, () if rcode else tuple(records)[:MAX_REWRITE_RECORDS])
     origin = first.origin
     return Decision(first.form.action, origin.category, origin.name, rewrite, origin.is_operator)
 
@@ -142,8 +144,7 @@ def _has_power_over(rule: Listed, other: Listed) -> bool:
 def _disables(match: Match, other: Match) -> bool:
     form = match.rule.form
     return (
-        form.badfilter
-        and match.key == other.key
+        match.key == other.key
         and other.rule.form == form._replace(badfilter=False, text=other.rule.form.text)
         and _has_power_over(match.rule, other.rule)
     )
