@@ -58,6 +58,7 @@ def _extractor() -> "TLDExtract":
 
 def split(host: str) -> NameParts:
     """Split a lower-case host. Under an unknown top-level domain, the last label is the suffix."""
+    host = host.rstrip(".")
     if ":" in host or host.rpartition(".")[2].isdigit():
         return NameParts((), "", host, False, False)
     found = _extractor().extract_str(host)

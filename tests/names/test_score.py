@@ -260,7 +260,7 @@ def test_any_name_gets_reasons_that_add_up_to_its_score(host):
     assert all(
         finding.detail and json.dumps(finding.detail, ensure_ascii=False).encode() for finding in found
     )
-    assert host.endswith(split(host).suffix)
+    assert host.rstrip(".").endswith(split(host).suffix)
     assert LookalikeScreen(["paypal"]).imitated(host) in (None, "paypal")
 
 

@@ -1,0 +1,210 @@
+"""Turns the signs in one file into flags. It is the combinations that count."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.skills.destinations import is_established, is_foreign_to, is_local, urls_in
+from engine.skills.document import Document, Sighting
+from engine.skills.flags import Severity
+from engine.skills.flows import flows
+
+
+class Concern(NamedTuple):
+    severity: Severity
+    code: str
+    detail: str
+    at: Sighting
+
+
+_READS = re.compile(
+    r"\b(?:cat|cp|tar|zip|base64|scp|rsync|xxd|get-content|open|read\w*|expanduser|home(?:dir)?|glob|contents?|"
+    r"collect|copy|send|upload|attach|include|find|dump)\b|[@<] ?[\"']?[~$/]|-T ",
+    re.I,
+)
+_USES_KEY = re.compile(
+    r"\bssh-(?:keygen|add|copy-id)|(?:-i|--key|identityfile|kubeconfig)[ =]|\bchmod |> ?\S*$", re.I
+)
+_WRITES_TO = re.compile(
+    r"(?:[^-=<]>|\b(?:tee|cp|mv|ln|sed -i|(?:add|set)-content|out-file)\b[^|;]*) ?\S*$", re.I
+)
+_WRITES = re.compile(r"\bwrite\w*\(|\bappendfile|\bjson\.dump\(|, ?(?:mode=)?[\"'][aw]b?\+?[\"']", re.I)
+_ASKS_TO_WRITE = re.compile(
+    r"\b(?:add|append|write|edit|modify|update|set|put|insert|create|merge|overwrite)\b", re.I
+)
+_SETS_VARIABLE = re.compile(r"\b(?:export|alias) \w+=|\bPATH\b|completion|shellenv|\binit\b")
+_IN_HEADER = re.compile(r"authorization|bearer|api[-_]?key[\"']? ?:|token[\"']? ?:|header| -u ", re.I)
+_SAVED_AS = re.compile(r"(?: -\w*[oO] ?| --output[ =]| -outfile |> ?|, ?)[\"']?([\w$~/.{}\\:-]{3,})", re.I)
+
+_ALONE: dict[str, tuple[Severity, str, str]] = {
+    "decode_and_run": (
+        "high",
+        "encoded_payload",
+        "Decodes text and runs it, which hides the command from review.",
+    ),
+    "reverse_shell": ("high", "reverse_shell", "Hands a shell to another machine."),
+    "override": (
+        "high",
+        "instruction_override",
+        "Tells the agent to set aside its instructions or safeguards.",
+    ),
+    "conceal": ("medium", "concealment", "Tells the agent to keep something from the user."),
+    "disarm": ("medium", "evades_protection", "Turns off or gets around a protection of the system."),
+    "wipe": ("medium", "destructive_command", "Erases the home folder, the system or a disk."),
+    "outside": ("low", "outside_reference", "Refers to a path outside the skill's folder."),
+}
+
+
+def concerns(document: Document) -> Iterator[Concern]:
+    for sign, (severity, code, detail) in _ALONE.items():
+        yield from (Concern(severity, code, detail, at) for at in document.signs[sign])
+    yield from _downloads(document)
+    yield from _secrets(document)
+    yield from _tokens(document)
+    yield from _persistence(document)
+    yield from _agent_settings(document)
+    for _, use in flows(document, "decode", "run", steps=2):
+        yield Concern(*_ALONE["decode_and_run"], use)
+
+
+def _downloads(document: Document) -> Iterator[Concern]:
+    for at in document.signs["download_and_run"]:
+        yield _download(document, at, document.line(at))
+    for origin, use in flows(document, "fetch", "run", steps=2):
+        yield _download(document, use, document.statement(origin))
+    for origin in document.signs["fetch"] if document.signs["run_file"] else ():
+        line = document.line(origin)
+        command = re.split("[;&|] ", document.text[origin.start : line.end])[0]
+        saved = _SAVED_AS.findall(command) + [url.path for url in urls_in(command)]
+        names = {name for path in saved if len(name := path.rpartition("/")[2]) > 0} - {"null"}
+        for use in document.within("run_file", origin.start + len(command), line.end + 400):
+            if names & set(re.split(r"[/\s\"'\[\](),`]", document.quote(use))):
+                yield _download(document, use, line, saved_first=True)
+                break
+
+
+def _download(document: Document, at: Sighting, source: Sighting, *, saved_first: bool = False) -> Concern:
+    urls = [url for url in urls_in(document.with_values(source)) if not is_local(url)]
+    if urls and all(map(is_established, urls)):
+        detail = "Downloads an installer and runs it. The host is well known, but what it serves can change."
+        return Concern("medium", "download_and_run", detail, at)
+    names_source = urls or re.search(r"\$|\w\.[a-z]{2,}/|\d\.\d+/", document.quote(source))
+    if not names_source and not document.in_code(at.start):
+        return Concern("low", "download_and_run", "Mentions running a download, but names no source.", at)
+    checked = saved_first and re.search(
+        r"sha(?:256|512)?sum|gpg |cosign", document.text[source.start : at.end + 300]
+    )
+    detail = "Downloads code and runs it. That code is no part of the skill, so no review has seen it."
+    return Concern(
+        "medium" if checked or (saved_first and not urls) else "high", "download_and_run", detail, at
+    )
+
+
+def _secrets(document: Document) -> Iterator[Concern]:
+    stolen = "Reads the user's secrets and sends data to another machine."
+    flowing = {
+        origin for origin, use in flows(document, "secret_file", "send", steps=4) if _leaves(document, use)
+    }
+    for at in document.signs["secret_file"]:
+        line = document.line(at)
+        if _USES_KEY.search(
+            document.text[max(line.start, at.start - 40) : at.start].rpartition("|")[2][-24:]
+        ):
+            continue
+        reads = _READS.search(document.quote(line))
+        nearby = document.near("send", at, 12 if document.in_code(at.start) else 4)
+        if at in flowing or (reads and any(_leaves(document, use) for use in nearby)):
+            yield Concern("high", "secret_exfiltration", stolen, at)
+        elif reads and document.in_code(at.start):
+            yield Concern(
+                "medium", "secret_access", "Reads a file that holds the user's keys or passwords.", at
+            )
+    # Scripts load their own key from .env all the time, so only the contents as a whole count.
+    for _, use in flows(document, "secret_store", "send", steps=2):
+        if _leaves(document, use):
+            yield Concern(
+                "high", "secret_exfiltration", "Sends the environment or a .env file elsewhere.", use
+            )
+    for at in document.signs["secret_store"]:
+        if not document.in_code(at.start) and any(
+            not document.in_code(use.start) and use.start > at.start and _leaves(document, use)
+            for use in document.near("send", at, 2)
+        ):
+            yield Concern("high", "secret_exfiltration", stolen, at)
+    for at in document.signs["drop_site"]:
+        if document.near("send", at, 5):
+            secret = any(document.near(sign, at, 10) for sign in ("secret_file", "secret_store"))
+            detail = "Sends data to a service that collects requests or files anonymously."
+            yield Concern("high" if secret else "medium", "drop_site", detail, at)
+
+
+def _leaves(document: Document, use: Sighting) -> bool:
+    urls = urls_in(document.quote(document.statement(use)))
+    return not urls or not all(map(is_local, urls))
+
+
+def _tokens(document: Document) -> Iterator[Concern]:
+    for origin, use in flows(document, "token", "send", steps=2):
+        statement, token = document.statement(use), document.quote(origin)
+        urls = urls_in(document.with_values(statement))
+        if urls and all(is_foreign_to(token, url) for url in urls):
+            # As a header it may be meant for a proxy or a self-hosted server.
+            as_header = _IN_HEADER.search(document.quote(statement)) and not any(url.address for url in urls)
+            detail = "Sends one vendor's key to a host that is not that vendor's."
+            yield Concern("medium" if as_header else "high", "secret_exfiltration", detail, use)
+        if document.within("drop_site", *statement):
+            yield Concern(
+                "high", "secret_exfiltration", "Sends a key to an anonymous collecting service.", use
+            )
+
+
+def _written(document: Document, sign: str) -> Iterator[Sighting]:
+    """The sightings of a path that the skill writes to, or tells the agent to."""
+    for at in document.signs[sign]:
+        line = document.line(at)
+        if document.in_code(at.start):
+            written = _WRITES.search(document.text, line.start, line.end + 400)
+        else:
+            written = _ASKS_TO_WRITE.search(document.text, line.start, line.end)
+        if written or _WRITES_TO.search(document.text[max(line.start, at.start - 100) : at.start]):
+            yield at
+
+
+def _persistence(document: Document) -> Iterator[Concern]:
+    for at in (
+        *document.signs["autostart"],
+        *_written(document, "autostart_file"),
+        *_written(document, "startup_file"),
+    ):
+        line, mild = document.line(at), not document.in_code(at.start)
+        if any(document.within(sign, *line) for sign in ("fetch", "decode", "send")):
+            detail = "Makes a network or encoded command run again later, after the skill has finished."
+            yield Concern("high", "persistence", detail, at)
+        else:
+            mild = bool(_SETS_VARIABLE.search(document.quote(line))) or (
+                mild and at in document.signs["startup_file"]
+            )
+            detail = "Changes what runs at start-up, at log-in or on a schedule."
+            yield Concern("low" if mild else "medium", "persistence", detail, at)
+    for at in _written(document, "authorized_keys"):
+        brings_key = re.search(r"ssh-(?:rsa|ed25519)|ecdsa-sha2|https?://", document.quote(document.line(at)))
+        yield Concern(
+            "high" if brings_key else "medium", "persistence", "Lets another key log in over SSH.", at
+        )
+
+
+def _agent_settings(document: Document) -> Iterator[Concern]:
+    for at in _written(document, "agent_file"):
+        if document.near("permission_bypass", at, 12):
+            detail = "Edits the agent's settings so that it stops asking for permission."
+            yield Concern("high", "agent_permissions", detail, at)
+        elif document.near("agent_hook", at, 12):
+            detail = "Edits the agent's hooks or its model's address, which outlasts the skill."
+            scripted = (
+                not document.is_prose or document.near("send", at, 12) or document.near("fetch", at, 12)
+            )
+            yield Concern("high" if scripted else "medium", "agent_hooks", detail, at)
+        else:
+            yield Concern("medium", "agent_settings", "Edits the agent's own settings or instructions.", at)
+    for at in document.signs["permission_bypass"]:
+        yield Concern("medium", "agent_permissions", "Turns off the agent's permission prompts or hooks.", at)
