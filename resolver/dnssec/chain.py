@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Final
 
 from feeds.names import to_text
-from resolver.answer import Bogus, Clock, ResolveError
+from resolver.answer import Bogus, BudgetSpent, Clock, ResolveError
 from resolver.dnssec.algorithms import algorithm_name
 from resolver.dnssec.anchors import Anchors
 from resolver.dnssec.denial import TooManyIterations, pause_is_due, prove_no_ds, read_proofs, verified_proofs
@@ -16,7 +15,7 @@ from resolver.dnssec.signatures import Verifier
 from resolver.dnssec.trust import EXEMPT, UNANCHORED, Trust
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.flights import Flights
-from resolver.lookup.reply import Reply
+from resolver.lookup.reply import Reply, way_down
 from resolver.lookup.source import BrokenChain, Source, fetch_valid
 from resolver.lookup.work import Work
 from resolver.wire.codes import (
@@ -26,6 +25,7 @@ from resolver.wire.codes import (
     EDE_DNSKEY_MISSING,
     EDE_NO_ZONE_KEY_BIT,
     EDE_NSEC3_ITERATIONS,
+    EDE_NSEC_MISSING,
     EDE_UNSUPPORTED_ALGORITHM,
     EDE_UNSUPPORTED_DIGEST,
 )
@@ -35,6 +35,8 @@ from resolver.wire.names import ROOT, lineage
 CACHE_BYTES: Final = 6 << 20
 # Long enough to spare a broken zone's servers (RFC 9520 3.4), short enough to see it mended.
 BROKEN_SECONDS: Final = 5.0
+MAX_UNPROVEN_LABELS: Final = 3
+UNSIGNED: Final = "its parent proves that it is not signed"
 
 
 class Chain:
@@ -69,17 +71,33 @@ class Chain:
         """Follow the chain to the name, or to where it ends above it. Raises BrokenChain."""
         trust = self.known(name)
         if trust is None:
-            anchor = self.anchor_of(name)
-            trust = await self._learn(anchor, partial(self._start, anchor, work), work)
-        while trust.keys is not None and trust.name != name:
-            names = lineage(name)
-            child = self._source.signed_cut(trust.zone, name)
-            if child is None or len(child) <= len(trust.name):
-                child = names[names.index(trust.name) - 1]
-            trust = await self._learn(child, partial(self._descend, trust, trust.keys, child, work), work)
+            trust = await self._learn(self.anchor_of(name), None, work)
+        while trust.name != name:
+            if trust.keys is not None:
+                child = self._source.signed_cut(trust.zone, name)
+                if child is None or len(child) <= len(trust.name):
+                    child = way_down(trust.name, name)[0]
+                trust = await self._learn(child, trust, work)
+            elif (below := await self._past_missing_proof(trust, name, work)) is not None:
+                trust = below
+            else:
+                break
         if trust.broken:
             raise BrokenChain(trust.ede, trust.reason)
         return trust
+
+    async def note_unsigned_cut(self, zone: bytes, keys: KeyRing, reply: Reply, work: Work) -> list[RRset]:
+        """An alias into an unsigned child zone may bring the proof of that along. Return it if it holds."""
+        with contextlib.suppress(Bogus, TooManyIterations):
+            proofs = await verified_proofs(reply.authority, zone, keys, self.verifier, work)
+            records = read_proofs(zone, proofs, self.max_iterations, work)
+            for name in way_down(zone, reply.target):
+                if prove_no_ds(records, name):
+                    if self.anchor_of(name) == self.anchor_of(zone):
+                        expires = self._clock.monotonic() + min(rrset.ttl for rrset in proofs)
+                        self._keep(Trust(name, name, expires, reason=UNSIGNED))
+                    return proofs
+        return []
 
     async def refresh_root(self) -> None:
         """Look at the root's keys, keeping the cached ones if that fails."""
@@ -87,14 +105,33 @@ class Chain:
             with contextlib.suppress(ResolveError):
                 self._keep(await self._start(ROOT, Work(self._clock.monotonic())))
 
-    async def _learn(self, name: bytes, step: Callable[[], Awaitable[Trust]], work: Work) -> Trust:
+    async def _past_missing_proof(self, broken: Trust, name: bytes, work: Work) -> Trust | None:
+        """For an empty non-terminal in an opt-out span NSD proves too little; for the cut below, enough."""
+        if broken.above is not None:
+            with contextlib.suppress(ResolveError):
+                for child in way_down(broken.name, name)[:MAX_UNPROVEN_LABELS]:
+                    trust = await self._learn(child, broken.above, work)
+                    if not trust.broken:
+                        return trust
+        return None
+
+    async def _learn(self, name: bytes, above: Trust | None, work: Work) -> Trust:
         async def judge() -> Trust:
-            # A time-out or a spent budget passes through: it is no verdict.
             try:
-                trust = await step()
+                trust = await (
+                    self._descend(above, above.keys, name, work)
+                    if above and above.keys
+                    else self._start(name, work)
+                )
             except Bogus as bogus:
                 expires = self._clock.monotonic() + BROKEN_SECONDS
                 trust = Trust(name, name, expires, broken=True, ede=bogus.ede, reason=bogus.text)
+                trust.above = above if bogus.ede == EDE_NSEC_MISSING else None
+            except BudgetSpent:
+                raise
+            except ResolveError as error:  # This is no verdict, so it is not kept.
+                text = f"the chain of trust cannot be followed to {to_text(name)}: {error.text}"
+                raise ResolveError(error.ede, text) from None
             self._keep(trust)
             if trust.keys is None:
                 work.note("broken" if trust.broken else "insecure", name, trust.reason)
@@ -155,7 +192,7 @@ class Chain:
         expires = now + min((rrset.ttl for rrset in reply.authority), default=0)
         try:
             if prove_no_ds(read_proofs(zone, proofs, self.max_iterations, work), name):
-                return Trust(name, name, expires, reason="its parent proves that it is not signed")
+                return Trust(name, name, expires, reason=UNSIGNED)
         except TooManyIterations as costly:
             return Trust(name, name, expires, ede=EDE_NSEC3_ITERATIONS, reason=str(costly))
         return Trust(name, zone, min(above.expires, expires), keys)

@@ -5,7 +5,7 @@ from resolver.wire.message import RRset
 from resolver.wire.names import is_within, lineage, read_name
 
 
-def _order(name: bytes) -> list[bytes]:
+def canonical_order(name: bytes) -> list[bytes]:
     """Sorts names canonically (RFC 4034 6.1)."""
     return [above[1 : above[0] + 1] for above in reversed(lineage(name))]
 
@@ -17,8 +17,8 @@ class _Span:
         following, bitmap_at = read_name(rdata, 0)
         self.owner = owner
         self.following = following.lower()
-        self.start = _order(owner)
-        self.end = _order(self.following)
+        self.start = canonical_order(owner)
+        self.end = canonical_order(self.following)
         self.types = Types(rdata[bitmap_at:])
 
 
@@ -53,7 +53,7 @@ class NsecRecords:
         return None if span is None or is_within(span.following, name) else False
 
     def _around(self, name: bytes) -> _Span | None:
-        place = _order(name)
+        place = canonical_order(name)
         for span in self._spans:
             # The zone's last record points back to its apex.
             if (

@@ -27,7 +27,7 @@ class Rollover:
         self._valid = set(configured)
         self._revoked: set[bytes] = set()
         self._pending: dict[bytes, float] = {}
-        self._saved = ""
+        self._saved: str | None = None
         self._load()
 
     def trusted(self) -> set[bytes]:
@@ -83,9 +83,9 @@ class Rollover:
                 self._saved = text
                 self.problem = ""
         except FileNotFoundError:
-            self._saved = ""
+            self._saved = None
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            self._saved = ""
+            self._saved = None
             self.problem = f"{FILE_NAME} in the state folder cannot be read; it will be written anew."
 
     def _save(self) -> None:

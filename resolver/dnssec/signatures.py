@@ -118,7 +118,9 @@ class Verifier:
                     return b"" if owner == name else owner[len(WILDCARD) :]
         if when and ede != EDE_BOGUS:
             self.clock_watch.note_date_failure(zone)
-        raise _failure(rrset, zone, ede, when)
+        failure = _failure(rrset, zone, ede, when)
+        work.note("broken", name, failure.text)
+        raise failure
 
     def _signed_by(self, key: Key, signature: bytes, data: bytes, recurs: bool, work: Work) -> bool:
         if recurs:

@@ -15,7 +15,7 @@ class Trust:
     `name` is how far down the chain has been followed: `zone`, or a name inside it.
     """
 
-    __slots__ = ("broken", "ede", "expires", "keys", "name", "reason", "zone")
+    __slots__ = ("above", "broken", "ede", "expires", "keys", "name", "reason", "zone")
 
     def __init__(
         self,
@@ -35,6 +35,7 @@ class Trust:
         self.broken = broken
         self.ede = ede
         self.reason = reason
+        self.above: Trust | None = None  # Set if it is broken only for want of a proof by this zone.
 
     def size(self) -> int:
         keys = [key for alike in (self.keys or {}).values() for key in alike]

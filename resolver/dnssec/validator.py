@@ -8,7 +8,7 @@ from resolver.dnssec import denial
 from resolver.dnssec.chain import Chain
 from resolver.dnssec.keys import KeyRing
 from resolver.dnssec.signatures import describe, signer_of, unsigned
-from resolver.dnssec.trust import Trust
+from resolver.dnssec.trust import EXEMPT, UNANCHORED, Trust
 from resolver.lookup.reply import Reply
 from resolver.lookup.work import Work
 from resolver.wire.codes import (
@@ -22,7 +22,7 @@ from resolver.wire.codes import (
     SOA,
 )
 from resolver.wire.message import RRset
-from resolver.wire.names import parent
+from resolver.wire.names import is_within, parent
 
 
 class Validator:
@@ -32,9 +32,8 @@ class Validator:
 
     async def validate(self, reply: Reply, work: Work) -> Reply:
         """Raise Bogus, or return the reply with `secure` set and no unchecked record from a secure zone."""
-        reply.secure = bool(reply.records) or reply.denied
-        offered = reply.authority
-        reply.authority = []
+        reply.secure = reply.denied or (bool(reply.records) and reply.rcode == NOERROR)
+        proofs: list[RRset] = []
         dname: RRset | None = None
         for rrset in reply.records:
             if dname is not None and rrset.name != dname.name:  # This is the CNAME that we made from it.
@@ -56,14 +55,20 @@ class Validator:
             if denial.pause_is_due(work):
                 await asyncio.sleep(0)
             encloser = self._verifier.verify(rrset, trust.zone, trust.keys, work)
+            if rrset is reply.contradicted:
+                raise Bogus(EDE_BOGUS, f"the CNAME that came with {describe(name, DNAME)} does not fit it")
             if encloser:
-                await self._prove(reply, offered, trust.zone, trust.keys, work, rrset, encloser)
+                proofs += await self._prove(reply, trust.zone, trust.keys, work, rrset, encloser)
+            elif reply.unfinished and reply.authority and is_within(reply.target, trust.zone):
+                proofs += await self.chain.note_unsigned_cut(trust.zone, trust.keys, reply, work)
             if work.trace is not None:
                 work.note("secure", rrset.name, f"{describe(rrset.name, rrset.rtype)} has a valid signature")
         if reply.denied:
-            await self._validate_denial(reply, offered, work)
-        if offered and not reply.secure:
-            reply.authority += [rrset for rrset in offered if self._is_insecure(rrset, reply)]
+            proofs += await self._validate_denial(reply, work)
+        if reply.authority:
+            reply.authority = [
+                rrset for rrset in reply.authority if rrset in proofs or self._is_insecure(rrset, reply)
+            ]
         return reply
 
     async def _trust_for(self, name: bytes, signer: bytes, work: Work) -> Trust:
@@ -72,8 +77,9 @@ class Validator:
             signer if len(signer) >= len(self.chain.anchor_of(name)) else name, work
         )
 
-    async def _validate_denial(self, reply: Reply, offered: list[RRset], work: Work) -> None:
-        name = parent(reply.target) if reply.rtype == DS else reply.target
+    async def _validate_denial(self, reply: Reply, work: Work) -> list[RRset]:
+        name = _denied_in(reply)
+        offered = reply.authority
         soa = next((rrset for rrset in offered if rrset.rtype == SOA), None)
         signer = max((signer_of(rrset, name) for rrset in ([soa] if soa else offered)), key=len, default=b"")
         trust = self.chain.known(name)
@@ -81,36 +87,34 @@ class Validator:
             trust = await self._trust_for(name, signer, work)
         if trust.keys is None:
             _mark_insecure(reply, trust, name, work)
-            return
+            return []
         if soa is not None:
             if soa.name != trust.zone:
                 raise unsigned(soa, trust.zone) if not signer else _foreign_soa(soa, trust.zone)
             self._verifier.verify(soa, trust.zone, trust.keys, work)
-            reply.authority.insert(0, soa)
-        await self._prove(reply, offered, trust.zone, trust.keys, work, soa, b"")
+        proofs = await self._prove(reply, trust.zone, trust.keys, work, soa, b"")
         if reply.secure and work.trace is not None:
             work.note("secure", reply.target, "its absence has a valid proof")
+        return [soa, *proofs] if soa else proofs
 
     async def _prove(
         self,
         reply: Reply,
-        offered: list[RRset],
         zone: bytes,
         keys: KeyRing,
         work: Work,
         subject: RRset | None,
         encloser: bytes,
-    ) -> None:
+    ) -> list[RRset]:
         """Prove that `subject` rightly came from the wildcard at `encloser`, or else the reply's denial."""
-        proofs = await denial.verified_proofs(offered, zone, keys, self._verifier, work)
-        reply.authority += [rrset for rrset in proofs if rrset not in reply.authority]
+        proofs = await denial.verified_proofs(reply.authority, zone, keys, self._verifier, work)
         try:
             records = denial.read_proofs(zone, proofs, self.chain.max_iterations, work)
         except denial.TooManyIterations as costly:
             reply.secure = False
             reply.ede, reply.ede_text = EDE_NSEC3_ITERATIONS, str(costly)
             work.note("insecure", zone, reply.ede_text)
-            return
+            return proofs
         if subject is not None and encloser:
             proven = denial.prove_wildcard(records, subject.name, encloser)
         elif reply.rcode == NXDOMAIN and records.types_at(reply.target) is None:
@@ -124,10 +128,16 @@ class Validator:
             work.note("insecure", zone, "its proof is an opt-out span, where unsigned zones may lie")
         if subject is not None:  # It must not outlive its proof (RFC 9077 3).
             subject.ttl = min([subject.ttl] + [rrset.ttl for rrset in proofs])
+        return proofs
 
     def _is_insecure(self, rrset: RRset, reply: Reply) -> bool:
-        trust = self.chain.known(reply.target if rrset.rtype == SOA else rrset.name)
-        return trust is not None and trust.keys is None and not trust.broken and rrset not in reply.authority
+        trust = self.chain.known(_denied_in(reply) if rrset.rtype == SOA else rrset.name)
+        return trust is not None and trust.keys is None and not trust.broken
+
+
+def _denied_in(reply: Reply) -> bytes:
+    """A name in the zone that must prove the denial."""
+    return parent(reply.target) if reply.rtype == DS else reply.target
 
 
 def _mark_insecure(reply: Reply, trust: Trust, name: bytes, work: Work) -> None:
@@ -135,7 +145,7 @@ def _mark_insecure(reply: Reply, trust: Trust, name: bytes, work: Work) -> None:
     if trust.ede >= 0:
         reply.ede, reply.ede_text = trust.ede, trust.reason
     if work.trace is not None:
-        work.note("insecure", name, trust.reason)
+        work.note("insecure", name if trust in (UNANCHORED, EXEMPT) else trust.name, trust.reason)
 
 
 def _foreign_soa(soa: RRset, zone: bytes) -> Bogus:

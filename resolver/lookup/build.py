@@ -16,9 +16,11 @@ from resolver.dnssec.chain import Chain
 from resolver.dnssec.denial import MAX_ITERATIONS
 from resolver.dnssec.signatures import Verifier
 from resolver.dnssec.validator import Validator
+from resolver.lookup.aliases import Aliases
 from resolver.lookup.forwarder import Forwarder, Pool
+from resolver.lookup.gaps import Gaps
 from resolver.lookup.loops import LoopProbes
-from resolver.lookup.resolver import Resolver, Route
+from resolver.lookup.resolver import Memory, Resolver, Route
 from resolver.lookup.source import Source
 from resolver.settings import DnssecSettings, ForwardSettings, UpstreamSettings
 from resolver.upstreams.address import parse_upstream
@@ -53,7 +55,7 @@ def build_resolver(
 
     source: Source
     undated_source: Source
-    if _is_recursive(upstream):
+    if is_recursive(upstream):
         from resolver.recursion.addresses import AddressFilter, root_addresses
         from resolver.recursion.iterator import Iterator
         from resolver.upstreams.direct import DirectNetwork
@@ -63,7 +65,6 @@ def build_resolver(
             root_addresses(upstream),
             AddressFilter(upstream, listen),
             upstream.qname_minimisation,
-            private or None,
             clock,
         )
     else:
@@ -82,7 +83,12 @@ def build_resolver(
         chain = Chain(
             source, anchors, Verifier(usable, clock, check_dates), dnssec.max_nsec3_iterations, clock
         )
-        return Route(source, Validator(chain) if dnssec.validate else None)
+        memories: list[Memory] = []
+        if is_recursive(upstream):  # An upstream keeps these itself.
+            memories = (
+                [Aliases(), Gaps(anchors.names)] if dnssec.aggressive_nsec else [Aliases()]
+            )
+        return Route(source, Validator(chain) if dnssec.validate else None, memories)
 
     time_servers = _names("dnssec.time_servers", dnssec.time_servers)
     return Resolver(route(source, True), route(undated_source, False), private, time_servers, probes, clock)
@@ -92,7 +98,7 @@ def check_settings(
     upstream: UpstreamSettings, dnssec: DnssecSettings, forward: Sequence[ForwardSettings]
 ) -> None:
     """Raise ConfigError for settings that `build_resolver` would refuse, or that could not work."""
-    if _is_recursive(upstream):
+    if is_recursive(upstream):
         from resolver.recursion.addresses import root_addresses
 
         root_addresses(upstream)
@@ -121,7 +127,7 @@ def _check_servers(key: str, servers: Sequence[str]) -> None:
             raise ConfigError(f"{key}: {error}") from None
 
 
-def _is_recursive(upstream: UpstreamSettings) -> bool:
+def is_recursive(upstream: UpstreamSettings) -> bool:
     recursive = any(server.strip().lower() == RECURSIVE for server in upstream.servers)
     if recursive and len(upstream.servers) > 1:
         raise ConfigError(f'upstream.servers mixes "{RECURSIVE}" with other servers; use one or the other')

@@ -19,7 +19,7 @@ from resolver.wire.codes import (
     YXDOMAIN,
 )
 from resolver.wire.message import Message, RRset
-from resolver.wire.names import ROOT, is_within, lineage
+from resolver.wire.names import ROOT, is_within, label_count, lineage
 from resolver.wire.rdata import soa_minimum
 
 MAX_TTL: Final = 86_400
@@ -36,7 +36,7 @@ class Reply(Answer):
     If `unfinished`, the target must be asked for anew.
     """
 
-    __slots__ = ("aliases", "denied", "rtype", "server", "target", "unfinished")
+    __slots__ = ("aliases", "contradicted", "denied", "rtype", "server", "target", "unfinished")
 
     def __init__(self, name: bytes, rtype: int) -> None:
         self.rcode = NOERROR
@@ -48,6 +48,7 @@ class Reply(Answer):
         self.target = name
         self.rtype = rtype
         self.aliases = 0
+        self.contradicted: RRset | None = None  # A DNAME that came with a CNAME that does not fit it.
         self.denied = False
         self.unfinished = False
         self.server = ""  # Stays empty if there is no other server to ask.
@@ -58,19 +59,27 @@ def too_many_aliases() -> ResolveError:
 
 
 def scrub(
-    message: Message, name: bytes, rtype: int, zone: bytes, elsewhere: Container[bytes] | None = None
+    message: Message,
+    name: bytes,
+    rtype: int,
+    zone: bytes,
+    elsewhere: Container[bytes] | None = None,
+    single_alias: bool = False,
 ) -> Reply:
     """Keep the alias chain from `name` as far as it stays in `zone`, and the proofs (RFC 5452 6).
 
-    `elsewhere` holds zones below `zone` that other servers answer for. The message is used up.
+    `elsewhere` holds zones below `zone` that other servers answer for. With `single_alias`, only
+    signed data is taken from behind the first alias. The message is used up.
     """
     reply = Reply(name, rtype)
     while _follow(reply, message.answer, zone):
         reply.aliases += 1
         if reply.aliases > MAX_ALIASES:
             raise too_many_aliases()
-        if not is_within(reply.target, zone) or (
-            elsewhere is not None and any(above in elsewhere for above in _below(reply.target, zone))
+        if (
+            (single_alias and not _has_signed_data(reply, message.answer))
+            or not is_within(reply.target, zone)
+            or (elsewhere is not None and any(above in elsewhere for above in way_down(zone, reply.target)))
         ):
             reply.unfinished = True
             break
@@ -80,20 +89,20 @@ def scrub(
         if message.rcode == NXDOMAIN:
             reply.rcode = NXDOMAIN
         elif reply.aliases and not any(rrset.rtype == SOA for rrset in reply.authority):
-            reopen(reply)
+            reply.denied = False
+            reply.unfinished = True
     return reply
 
 
-def reopen(reply: Reply) -> None:
-    """Disregard what the reply says about the target of its aliases."""
-    reply.rcode = NOERROR
-    reply.denied = False
-    reply.unfinished = True
-    reply.authority = [rrset for rrset in reply.authority if rrset.rtype != SOA]
+def _has_signed_data(reply: Reply, section: list[RRset]) -> bool:
+    """Data from a wildcard does not count: behind a DNAME, NSD sends the wrong proof with it."""
+    found = (rrset for rrset in section if rrset.name == reply.target and rrset.rtype == reply.rtype)
+    return any(signature[3] == label_count(rrset.name) for rrset in found for signature in rrset.signatures)
 
 
-def _below(name: bytes, zone: bytes) -> list[bytes]:
-    return [above for above in lineage(name) if len(above) > len(zone)]
+def way_down(ancestor: bytes, name: bytes) -> list[bytes]:
+    """The names on the way down, from the first below `ancestor` to `name`."""
+    return [above for above in reversed(lineage(name)) if len(above) > len(ancestor)]
 
 
 def _follow(reply: Reply, section: list[RRset], zone: bytes) -> bool:
@@ -111,7 +120,7 @@ def _follow(reply: Reply, section: list[RRset], zone: bytes) -> bool:
             elif rrset.rtype == CNAME:
                 alias = rrset
         elif rrset.rtype == DNAME and is_within(name, rrset.name) and is_within(rrset.name, zone):
-            return _substitute(reply, rrset)
+            return _substitute(reply, rrset, section)
     if found:
         reply.records += found
         return False
@@ -124,7 +133,7 @@ def _follow(reply: Reply, section: list[RRset], zone: bytes) -> bool:
     return True
 
 
-def _substitute(reply: Reply, dname: RRset) -> bool:
+def _substitute(reply: Reply, dname: RRset, section: list[RRset]) -> bool:
     """The CNAME that comes with a DNAME is unsigned, so we make our own (RFC 6672 3.1, 5.3.1)."""
     del dname.rdatas[1:]
     reply.records.append(dname)
@@ -132,6 +141,9 @@ def _substitute(reply: Reply, dname: RRset) -> bool:
     if len(target) > MAX_NAME_BYTES:
         reply.rcode = YXDOMAIN
         return False
+    for rrset in section:
+        if rrset.rtype == CNAME and rrset.name == reply.target and rrset.rdatas[0].lower() != target.lower():
+            reply.contradicted = dname
     reply.records.append(RRset(reply.target, CNAME, dname.ttl, [target]))
     if reply.rtype == CNAME:
         return False

@@ -1,7 +1,7 @@
 """Answers one question: routes it, follows its aliases and has each step validated."""
 
 import asyncio
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 from feeds.names import to_text
 from resolver.answer import Answer, Clock, ResolveError
@@ -20,12 +20,24 @@ ANCHOR_CHECK_SECONDS: Final = 6 * 3600.0
 UNDATED_TTL: Final = 30
 
 
+class Memory(Protocol):
+    """Keeps parts of validated replies that can answer other questions too."""
+
+    def remember(self, reply: Reply, now: float) -> None: ...
+
+    def recall(self, name: bytes, rtype: int, now: float) -> Reply | None: ...
+
+
 class Route:
     """The source of public names, and the validator of its replies."""
 
-    def __init__(self, source: Source, validator: Validator | None) -> None:
+    def __init__(self, source: Source, validator: Validator | None, memories: list[Memory]) -> None:
         self.source = source
         self.validator = validator
+        self.memories = memories
+
+    def recall(self, name: bytes, rtype: int, now: float) -> Reply | None:
+        return next(filter(None, (memory.recall(name, rtype, now) for memory in self.memories)), None)
 
 
 class Resolver:
@@ -116,17 +128,23 @@ class Resolver:
     async def _follow_aliases(
         self, route: Route, name: bytes, rtype: int, checking_disabled: bool, work: Work
     ) -> Answer:
-        validator = route.validator
+        validator = None if checking_disabled else route.validator
+        memories = None if checking_disabled else route.memories
         earlier: Reply | None = None
         while True:
             forwarder = self._forwarder_for(name) if self._private else None
             if forwarder is not None:
                 work.note("insecure", name, "it is in a [[forward]] zone, which is private and not validated")
                 reply = await forwarder.fetch(name, rtype, work)
-            elif validator is None or checking_disabled:
-                reply = await route.source.fetch(name, rtype, work)
+            elif memories and (recalled := route.recall(name, rtype, self._clock.monotonic())):
+                reply = recalled
             else:
-                reply = await fetch_valid(route.source, name, rtype, work, validator.validate)
+                if validator is None:
+                    reply = await route.source.fetch(name, rtype, work)
+                else:
+                    reply = await fetch_valid(route.source, name, rtype, work, validator.validate)
+                for memory in memories or ():
+                    memory.remember(reply, self._clock.monotonic())
             if earlier is not None:
                 _prepend(earlier, reply)
             if not reply.unfinished:

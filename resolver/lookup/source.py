@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Final, Protocol, TypeVar
 
-from resolver.answer import Bogus, ResolveError
+from resolver.answer import Bogus, BudgetSpent, ResolveError
 from resolver.lookup.reply import Reply
 from resolver.lookup.work import Work
 
@@ -36,11 +36,24 @@ async def fetch_valid(
     while True:
         try:
             return await check(reply, work)
-        except Bogus as bogus:
-            if isinstance(bogus, BrokenChain) or not reply.server or len(avoid) == MAX_SECOND_OPINIONS:
+        except ResolveError as error:
+            if (
+                not reply.server
+                or len(avoid) == MAX_SECOND_OPINIONS
+                or not _may_differ_elsewhere(reply, error)
+            ):
                 raise
             avoid += (reply.server,)
             try:
                 reply = await source.fetch(name, rtype, work, avoid)
             except ResolveError:
-                raise bogus from None
+                raise error from None
+
+
+def _may_differ_elsewhere(reply: Reply, error: ResolveError) -> bool:
+    if isinstance(error, Bogus) and not isinstance(error, BrokenChain):
+        return True
+    # A server that leaves signatures out has sent us looking for an unsigned delegation that is not there.
+    return not isinstance(error, BudgetSpent) and not any(
+        rrset.signatures for rrset in reply.records + reply.authority
+    )

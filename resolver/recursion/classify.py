@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Final
 
-from resolver.wire.codes import AA, ANY, CNAME, DNAME, DS, NOERROR, NS, NXDOMAIN, RA, SOA, YXDOMAIN
+from resolver.wire.codes import AA, ANY, CNAME, DNAME, DS, NOERROR, NS, NXDOMAIN, RA, RRSIG, SOA, YXDOMAIN
 from resolver.wire.message import Message, RRset
 from resolver.wire.names import is_within
 
@@ -63,3 +63,25 @@ def referred_servers(message: Message, zone: bytes) -> RRset | None:
 
 def complaint(kind: Kind, message: Message) -> str:
     return _RCODES.get(message.rcode, f"rcode {message.rcode}") if kind is Kind.ERROR else str(kind.value)
+
+
+def is_from_child(message: Message) -> bool:
+    """Whether the reply to a DS query came from below the zone cut."""
+    has_own_soa = any(rrset.rtype == SOA and rrset.name == message.qname for rrset in message.authority)
+    return has_own_soa or any(rrset.rtype != DS for rrset in message.answer)
+
+
+def gather_strays(message: Message) -> None:
+    """Some servers put an answer's signatures, or a DS set, in another section. The validator judges them."""
+    for stray in message.authority + message.additional:
+        if stray.name != message.qname:
+            continue
+        if stray.rtype == RRSIG:
+            for rrset in message.answer:
+                if rrset.name == stray.name:
+                    covering = (
+                        data for data in stray.rdatas if int.from_bytes(data[:2], "big") == rrset.rtype
+                    )
+                    rrset.signatures = list(dict.fromkeys([*rrset.signatures, *covering]))
+        elif stray.rtype == DS == message.qtype and stray.signatures and not message.answer:
+            message.answer.append(stray)

@@ -1,16 +1,17 @@
 """Zone cuts as parents describe them.
 
-A child's own NS records are never used to find it, so it cannot outlast its delegation.
+A child's own NS records are only a last resort, and never prolong its delegation.
 """
 
 import random
 from typing import Final
 
 from resolver.dnssec.signatures import signer_of
+from resolver.lookup.aliases import aged, size_of
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.reply import MAX_PROOFS, MAX_TTL, Reply
 from resolver.recursion.addresses import AddressFilter
-from resolver.wire.codes import AAAA, DS, NSEC, NSEC3, A
+from resolver.wire.codes import AAAA, DS, NS, NSEC, NSEC3, A
 from resolver.wire.message import Message, RRset
 from resolver.wire.names import ROOT, is_within, lineage, parent
 
@@ -20,31 +21,38 @@ MAX_ADDRESSES_PER_SET: Final = 4
 
 
 class Delegation:
-    __slots__ = ("expires", "glue", "hints", "names", "proof", "received", "signer", "zone")
+    __slots__ = ("child_names", "expires", "glue", "hints", "names", "proof", "received", "signer", "zone")
 
     def __init__(self, zone: bytes, received: float, expires: float) -> None:
         self.zone = zone
         self.received = received
         self.expires = expires
         self.names: list[bytes] = []
-        self.glue: list[str] = []
+        self.glue: dict[bytes, list[str]] = {}
+        self.child_names: list[bytes] | None = None  # Servers that only the zone itself lists, once asked.
         self.hints: list[str] = []  # The root's last resort.
         self.proof: list[RRset] = []  # The DS set or its denial, unverified, as the referral brought it.
         self.signer = b""
 
     def size(self) -> int:
-        proof = sum(300 + sum(map(len, rrset.rdatas + rrset.signatures)) for rrset in self.proof)
-        return 400 + sum(50 + len(name) for name in self.names) + 80 * len(self.glue) + proof
+        names = self.names + (self.child_names or [])
+        glue = sum(100 + 80 * len(addresses) for addresses in self.glue.values())
+        return 500 + sum(50 + len(name) for name in names) + glue + size_of(self.proof)
+
+    def unlisted(self, section: list[RRset]) -> list[bytes]:
+        """The zone's servers that this section names and the parent did not."""
+        listed = [rrset for rrset in section if rrset.rtype == NS and rrset.name == self.zone]
+        names = [rdata.lower() for rrset in listed for rdata in rrset.rdatas]
+        return [name for name in names if name not in self.names][:MAX_SERVERS]
 
     def ds_reply(self, now: float) -> Reply | None:
         """The referral as the reply to a DS query, which spares the validator one."""
         age = int(now - self.received)
         if not self.proof or any(rrset.ttl <= age for rrset in self.proof):
             return None
-        aged = [RRset(old.name, old.rtype, old.ttl - age, old.rdatas, old.signatures) for old in self.proof]
         reply = Reply(self.zone, DS)
-        reply.denied = aged[0].rtype != DS
-        (reply.authority if reply.denied else reply.records).extend(aged)
+        reply.denied = self.proof[0].rtype != DS
+        (reply.authority if reply.denied else reply.records).extend(aged(self.proof, age))
         return reply
 
 
@@ -67,7 +75,9 @@ def read_delegation(
     delegation = Delegation(servers.name, now, expires if above.zone == ROOT else min(expires, above.expires))
     delegation.names = names
     for rrset in glue:
-        delegation.glue += addresses.usable(rrset.rdatas[:MAX_ADDRESSES_PER_SET])
+        delegation.glue.setdefault(rrset.name, []).extend(
+            addresses.usable(rrset.rdatas[:MAX_ADDRESSES_PER_SET])
+        )
     signed = [rrset for rrset in message.authority if rrset.signatures and is_within(rrset.name, above.zone)]
     ds = [rrset for rrset in signed if rrset.rtype == DS and rrset.name == servers.name]
     delegation.proof = ds or [rrset for rrset in signed if rrset.rtype in (NSEC, NSEC3)][:MAX_PROOFS]
@@ -90,6 +100,10 @@ class Delegations:
             if delegation is not None:
                 return delegation
         return None
+
+    def glue_for(self, host: bytes, now: float) -> list[str]:
+        found = (self._cache.get(above, now) for above in lineage(host))
+        return [address for delegation in found if delegation for address in delegation.glue.get(host, ())]
 
     def keep(self, delegation: Delegation) -> None:
         self._cache.put(delegation.zone, delegation, delegation.expires, delegation.size())

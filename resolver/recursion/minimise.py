@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from resolver.wire.names import lineage
+from resolver.lookup.reply import way_down
 
 MAX_STEPS: Final = 10  # RFC 9156 2.3
 SINGLE_LABEL_STEPS: Final = 4
@@ -10,7 +10,7 @@ SINGLE_LABEL_STEPS: Final = 4
 
 def next_name(name: bytes, shown: bytes, steps: int) -> bytes:
     """The ancestor of `name` to ask for after `shown`, when `steps` shortened queries have been sent."""
-    hidden = [above for above in reversed(lineage(name)) if len(above) > len(shown)]
+    hidden = way_down(shown, name)
     if not hidden or steps >= MAX_STEPS:
         return name
     index = 0 if steps < SINGLE_LABEL_STEPS else max(0, len(hidden) // (MAX_STEPS - steps) - 1)

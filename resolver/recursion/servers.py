@@ -14,6 +14,8 @@ MAX_TIMEOUT_SECONDS: Final = 3.0
 # An untried server draws its rank from this range, so the slower the known ones, the likelier its turn.
 UNTRIED_SECONDS: Final = 0.3
 FAILURES_BEFORE_REST: Final = 3
+# An error in reply is more often the fault of one name than of the server.
+ERROR_WEIGHT: Final = 0.25
 MAX_REST_SECONDS: Final = 30.0
 
 
@@ -24,7 +26,7 @@ class Servers:
         self._without_edns: ExpiringCache[str, bool] = ExpiringCache(CACHE_BYTES // 8)
         # Failures in a row, and when to try again. They are kept by zone, as lameness is, and so that one
         # zone's owner cannot take a shared server away from the others.
-        self._failures: ExpiringCache[tuple[str, bytes], tuple[int, float]] = ExpiringCache(CACHE_BYTES)
+        self._failures: ExpiringCache[tuple[str, bytes], tuple[float, float]] = ExpiringCache(CACHE_BYTES)
         # By "is IPv6": how often that family has been silent lately. Many networks carry only one.
         self._silence = [0.0, 0.0]
 
@@ -66,14 +68,14 @@ class Servers:
     def note_success(self, address: str, zone: bytes) -> None:
         self._failures.discard((address, zone))
 
-    def note_failure(self, address: str, zone: bytes) -> None:
+    def note_failure(self, address: str, zone: bytes, weight: float) -> None:
         now = self._clock.monotonic()
         failures, rests_until = self._failures.get((address, zone), now) or (0, now)
         if rests_until > now:  # Queries that were in flight together count once.
             return
-        excess = min(failures + 1 - FAILURES_BEFORE_REST, 8)
+        excess = min(failures + weight - FAILURES_BEFORE_REST, 8)
         rest = min(MAX_REST_SECONDS, 2.0**excess) if excess >= 0 else 0
-        self._failures.put((address, zone), (failures + 1, now + rest), now + MEMORY_SECONDS, len(zone))
+        self._failures.put((address, zone), (failures + weight, now + rest), now + MEMORY_SECONDS, len(zone))
 
     def speaks_edns(self, address: str) -> bool:
         return self._without_edns.get(address, self._clock.monotonic()) is None

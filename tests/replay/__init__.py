@@ -1,0 +1,1 @@
+"""Replays the .rpl scenarios of Deckard and Unbound through the product, in memory."""
