@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import random
+import socket
 import ssl
 import statistics
 import sys
@@ -29,7 +30,6 @@ server.run()
 """
 SETTINGS = """
 state_dir = "state"
-upstream.servers = ["udp://127.0.0.1:9"]
 local.records = ["site.example. A 127.0.0.1"]
 web.allow_networks = ["127.0.0.1"]
 feeds = [{ name = "threats", source = "threats.txt", category = "threat" }]
@@ -55,9 +55,10 @@ async def medians(steps: dict[str, Step], rounds: int) -> dict[str, float]:
 
 
 async def call(client: Client, tool: str, expected: dict[str, object], **arguments: object) -> Any:
-    result = (await client.call_tool(tool, arguments)).structured_content
+    reply = await client.call_tool(tool, arguments)
+    result = reply.structured_content
     if result is None or not expected.items() <= result.items():
-        raise SystemExit(f"{tool} gave {str(result)[:500]}, not {expected}")
+        raise SystemExit(f"{tool} gave {str(result or reply.content)[:500]}, not {expected}")
     return result
 
 
@@ -94,6 +95,7 @@ async def slow_links(client: Client) -> None:
         await asyncio.sleep(SLOWEST_REPLY_SECONDS * min(1, (int(request.target[1:]) + 1) / 200))
         return Response()
 
+    await call(client, "check_text", {"worstVerdict": "SAFE"}, text="Warm up on <b>notes.md</b>.")
     async with Site({"*": answer}) as site:
         for work, numbers in (("the slowest link alone", [200]), ("200 links on slow servers", range(200))):
             text = " ".join(site.url(f"/{number}", "site.example") for number in numbers)
@@ -132,9 +134,10 @@ async def large_texts(client: Client, site: Site) -> None:
 
 
 async def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, socket.socket(type=socket.SOCK_DGRAM) as unused:
+        unused.bind(("127.0.0.1", 0))
         settings = Path(folder, "lookfirst.toml")
-        settings.write_text(SETTINGS)
+        settings.write_text(f'{SETTINGS}upstream.servers = ["udp://127.0.0.1:{unused.getsockname()[1]}"]')
         Path(folder, "threats.txt").write_text("".join(f"bad{number}.example\n" for number in range(100_000)))
         ours = StdioServerParameters(
             command=sys.executable, args=["-m", "lookfirst", "mcp", "--config", str(settings)]

@@ -51,6 +51,7 @@ class Trail:
         self.virustotal_checked = False
         self._engine = engine
         self._caller = caller
+        self._cleaned: dict[str, tuple[Url, list[str]]] = {}
         self._carried: dict[str, Evidence] = {}
 
     @property
@@ -100,6 +101,11 @@ class Trail:
         ]
 
     def cleaned(self, url: Url) -> tuple[Url, list[str]]:
+        if url.href not in self._cleaned:
+            self._cleaned[url.href] = self._clean(url)
+        return self._cleaned[url.href]
+
+    def _clean(self, url: Url) -> tuple[Url, list[str]]:
         clean, removed = self._engine.shared(Cleaner).clean(url)
         if removed and looks_signed(url):
             detail = f"The tracker {excerpt(', '.join(removed), 80)} stays, because the link looks signed."

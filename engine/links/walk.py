@@ -86,8 +86,7 @@ class _Walker:
         while trail.arrive(url, via):
             hop = trail.hops[-1]
             url = hop.url
-            if not requested and not self._fetch:
-                url = trail.cleaned(url)[0]
+            if not requested and not self._fetch and (url := trail.cleaned(url)[0]) is not hop.url:
                 hop.evidence.consult_url_lists(url)
             if url.origin + url.target in requested:
                 raise HttpError("redirect_loop", f"The link goes round in a loop at {url.host}.")

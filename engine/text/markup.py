@@ -1,6 +1,7 @@
 """HTML as a browser tokenises it, with the place of each piece in the text."""
 
 import re
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -29,20 +30,28 @@ def pieces(text: str) -> list[Piece]:
 
     line_starts = [0, 0, *(match.end() for match in _LINE_END.finditer(text))]
     # Mail programs run no scripts, so they show what <noscript> holds. Under another name it is parsed.
-    tokens = list(tokenize(_NOSCRIPT.sub(r"\1-cript", text)))
-    starts = [line_starts[token.line] + token.col for token in tokens]
+    tokens = tokenize(_NOSCRIPT.sub(r"\1-cript", text))
     found = []
     in_code = False
-    for token, start, end in zip(tokens, starts, [*starts[1:], len(text)], strict=False):
-        kind = token.type
+    for token, following in pairwise(chain(tokens, [None])):
+        assert token is not None
+        start = line_starts[token.line] + token.col
+        end = len(text) if following is None else line_starts[following.line] + following.col
+        kind, attributes = token.type, _NO_ATTRIBUTES
         if kind is TokenType.TEXT:
-            found.append(Piece("code" if in_code else "text", start, end, token.data or "", _NO_ATTRIBUTES))
-        elif kind is TokenType.START_TAG or kind is TokenType.END_TAG:
-            name, opens = token.tag or "", kind is TokenType.START_TAG
-            in_code = opens and name in CODE
-            found.append(Piece("open" if opens else "close", start, end, name, dict(token.attrs or ())))
+            piece = Piece("code" if in_code else "text", start, end, token.data or "", attributes)
+        elif kind is TokenType.START_TAG:
+            piece = Piece("open", start, end, token.tag or "", dict(token.attrs or ()) or attributes)
+        elif kind is TokenType.END_TAG:
+            piece = Piece("close", start, end, token.tag or "", attributes)
         else:
-            found.append(
-                Piece("doctype" if kind is TokenType.DOCTYPE else "comment", start, end, token.data or "", {})
+            piece = Piece(
+                "doctype" if kind is TokenType.DOCTYPE else "comment",
+                start,
+                end,
+                token.data or "",
+                attributes,
             )
+        in_code = piece.kind == "open" and piece.data in CODE
+        found.append(piece)
     return found

@@ -76,13 +76,13 @@ def bare_links(text: str) -> Iterator[tuple[FoundLink, int]]:
     for word in _DOTTED_WORD.finditer(text):
         for match in _BARE.finditer(text, word.start(), word.end()):
             written = _trimmed(match[0], text[match.start() - 1 : match.start()])
-            plain, host = refang(written), refang(match["host"])
+            host = refang(match["host"])
             defanged = host != match["host"] and "\\" not in match["host"]
             tail = written[match.start("tail") - match.start() :]
             follows = text[match.end() : match.end() + 1]
             likely = likelihood(host, tail, follows, marked=defanged or bool(match["slashes"]))
             if likely is not Likelihood.NO:
-                url = "https://" + plain.removeprefix("//")
+                url = "https://" + refang(written).removeprefix("//")
                 link = FoundLink(url, match.start(), "", defanged, True, likely is Likelihood.POSSIBLE)
                 yield link, match.start() + len(written)
 

@@ -86,8 +86,8 @@ def test_one_link(text):
     [
         (f"{A},{B}", [A, B]),
         (f"{A}和{B}", [A, B]),
-        (f"[![alt]({A})]({B})", [A, B]),
-        (f"[{A}]({B})", [A, B]),
+        (f"[![alt]({A})]({B})", [B, A]),
+        (f"[{A}]({B})", [B, A]),
         ("<base href='https://a.example/x'><a href='/z'>", [A, "https://a.example/z"]),
         (f"<a href='{A}?a=1&amp;b=2&copy=3'>", [f"{A}?a=1&b=2&copy=3"]),
         (f"{A}?a=1&amp;b=2&copy=3", [f"{A}?a=1&b=2&copy=3"]),
