@@ -8,8 +8,8 @@ from typing import Any
 from feeds.errors import UserError
 from lookfirst.overlay import merge
 from lookfirst.settings import Settings
-from mcp_server.store.editor import View
 from mcp_server.store.entries import Entries
+from mcp_server.store.node import View
 from resolver.listeners.endpoints import parse_url
 
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
+from feeds.catalogue import CATALOGUE
 from feeds.errors import UserError
 from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings
 from mcp_server.store.entries import EVERYONE, Entries, Feed, Group, Pause, Record, Rule
-from mcp_server.store.mirror import DamagedMirror, overlay_path, read_mirror
+from mcp_server.store.mirror import DEFAULT_DATABASE, MISSING, DamagedMirror, overlay_path, read_mirror
 
 if TYPE_CHECKING:
     from lookfirst.settings import Settings
@@ -20,9 +21,16 @@ Scope = TypeVar("Scope", FilterSettings, GroupSettings)
 
 def apply_overlay(settings: "Settings") -> "Settings":
     try:
-        entries = read_mirror(settings.state_dir).entries
+        mirror = read_mirror(settings.state_dir)
+        entries = mirror.entries
+        if (
+            mirror.revision == MISSING
+            and not settings.database.url
+            and (settings.state_dir / DEFAULT_DATABASE).exists()
+        ):
+            entries = _recover(settings, f"{overlay_path(settings.state_dir)} is missing")
     except DamagedMirror as damage:
-        entries = _recover(settings, damage)
+        entries = _recover(settings, str(damage))
     try:
         return merge(settings, entries)
     except UserError as error:
@@ -70,7 +78,8 @@ def _feeds(base: tuple[FeedSettings, ...], entries: Entries) -> tuple[FeedSettin
     added = (
         FeedSettings(name=feed.name, source=feed.source, category=feed.category, subdomains=feed.subdomains)
         for feed in chosen
-        if feed.enabled and feed.name not in taken
+        # Another version's catalogue may have a list that ours lacks.
+        if feed.enabled and feed.name not in taken and (feed.source or feed.name.lower() in CATALOGUE)
     )
     return (*(feed for feed in base if feed.name not in left_out), *added)
 
@@ -91,17 +100,19 @@ def _group(group: Group, feeds: tuple[FeedSettings, ...]) -> GroupSettings:
     )
 
 
-def _recover(settings: "Settings", damage: DamagedMirror) -> Entries:
+def _recover(settings: "Settings", damage: str) -> Entries:
     """A local database is read now. A remote one is left to the sync loop, as we may be offline."""
     entries, outcome = Entries(), "its rules are NOT in force until the database has been read again"
     if not settings.database.url:
         from mcp_server.store.database import Database
-        from mcp_server.store.rules import RuleStore
+        from mcp_server.store.rules import NotInForce, RuleStore
 
         try:
             with Database(settings.database, settings.state_dir) as database:
                 entries = RuleStore(database, settings.state_dir).pull().entries
             outcome = "it was rebuilt from the database"
+        except NotInForce as error:
+            entries, outcome = error.entries, "the rules were read from the database"
         except UserError as error:
             outcome += f": {error}"
     print(f"lookfirst: {damage}; {outcome}", file=sys.stderr)

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -97,7 +97,7 @@ def new_key(name: str, **terms: Any) -> tuple[Key, str]:
     check_key(key)
     if key.state == "expired":
         raise UserError(f"the expiry {iso_time(max(key.expires_at or 1, 1))} has already passed")
-    return key, secret
+    return replace(key, tools=key.tools and tuple(dict.fromkeys(key.tools))), secret
 
 
 def check_key(key: Key) -> None:

@@ -59,7 +59,7 @@ def _put_files(saved: backup.Backup, config: Path) -> list[str]:
     for path, data in wanted.items():
         if not (path.is_file() and path.read_bytes() == data):
             written.append(str(target := _unused(path)))
-            write_atomically(target, data, private=True)
+            write_atomically(target, data, private=path == config)
             give_to_folder_owner(target)
     return written
 

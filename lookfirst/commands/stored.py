@@ -25,7 +25,9 @@ def open_database(args: Namespace, settings: Settings) -> Database:
 def open_editor(args: Namespace) -> Iterator[Editor]:
     settings = load_settings(args.config)
     with open_database(args, settings) as database:
-        yield Editor(Installation(lambda: settings), database)
+        editor = Editor(Installation(lambda: settings), database)
+        editor.entries()  # Catches overlay.json up, and ends a batch at once if the database is away.
+        yield editor
 
 
 def add_rule_arguments(parser: ArgumentParser) -> None:

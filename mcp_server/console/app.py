@@ -19,6 +19,7 @@ from mcp_server.console.services import Services
 from mcp_server.console.visit import HEADERS
 from mcp_server.keys import digest_of
 from mcp_server.store.admin import setup_link
+from mcp_server.store.rules import NotInForce
 from mcp_server.store.running import SYNC_SECONDS, Threads
 
 PAGES = [
@@ -61,13 +62,17 @@ class Console:
 
     @property
     def database_problem(self) -> str:
-        return "The database is away; the saved rules stay in force." if self._services.outage.active else ""
+        if self._services.outage.active:
+            return "The database is away; the saved rules stay in force."
+        return "Rule changes cannot be saved on this node." if self._services.sync_problem else ""
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         history = self._services.history
         history.load(self._run)
         await self._sync()
+        # A front that died may have left the live view on, and this one would show it as off.
+        await self._services.workers.watch(0)
         tasks = [
             asyncio.create_task(_repeat(work, seconds))
             for work, seconds in (
@@ -91,7 +96,7 @@ class Console:
     async def _sync(self) -> None:
         services = self._services
         try:
-            await self._threads.run(services.editor.rules.pull, START_SECONDS)
+            await self._threads.run(self._pull, None if services.database.is_local else START_SECONDS)
             await services.keyring.refresh()
             if not self._login_prepared:
                 await self._threads.run(self._prepare_login)
@@ -99,6 +104,17 @@ class Console:
             services.outage.begin(error)
         else:
             services.outage.end()
+
+    def _pull(self) -> None:
+        services = self._services
+        try:
+            services.editor.rules.pull()
+        except NotInForce as error:
+            if not services.sync_problem:
+                print(f"lookfirst: {error}", file=sys.stderr, flush=True)
+            services.sync_problem = str(error)
+        else:
+            services.sync_problem = ""
 
     def _prepare_login(self) -> None:
         admin, password = self._services.admin, self._services.node.fixed().auth.admin_password
@@ -115,6 +131,8 @@ class Console:
         services.worker_problems = counters["problems"]
         if counters["workers"]:
             services.history.add(counters, time.time())
+        if (left := services.watching_until - time.time()) > 0:
+            await services.workers.watch(left)  # for workers that were started since
 
     async def _flush(self) -> None:
         if not self._services.outage.active:

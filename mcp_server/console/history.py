@@ -54,7 +54,7 @@ class History:
             print(f"lookfirst: {self._path} is damaged; the charts start afresh", file=sys.stderr)
 
     def save(self) -> None:
-        totals = self._previous or {}
+        totals = self._previous or Counter()
         document = {"format": FORMAT, "run": self._run, "totals": totals, "minutes": self._minutes}
         try:
             write_atomically(self._path, json.dumps(document).encode())

@@ -9,7 +9,8 @@ from mcp_server.console.history import History
 from mcp_server.console.throttle import Throttle
 from mcp_server.store.admin import AdminStore
 from mcp_server.store.database import Database
-from mcp_server.store.editor import Editor, Node
+from mcp_server.store.editor import Editor
+from mcp_server.store.node import Node
 from mcp_server.store.running import KeyRing, Outage, UsageRecorder
 from mcp_server.store.usage import UsageStore
 
@@ -26,6 +27,7 @@ class Services:
         self, node: Node, database: Database, workers: Workers, client_of: Callable[[Request], str]
     ) -> None:
         self.node = node
+        self.database = database
         self.workers = workers
         self.client_of = client_of
         self.editor = Editor(node, database)
@@ -37,4 +39,5 @@ class Services:
         self.history = History(node.fixed().state_dir)
         self.throttle = Throttle()
         self.worker_problems: Sequence[str] = ()
+        self.sync_problem = ""
         self.watching_until = 0.0

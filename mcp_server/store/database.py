@@ -14,7 +14,7 @@ from feeds.errors import ConfigError
 from mcp_server.keys import StoreUnavailable
 from mcp_server.settings import DatabaseSettings
 from mcp_server.store.migrate import migrate
-from mcp_server.store.mirror import give_to_folder_owner
+from mcp_server.store.mirror import DEFAULT_DATABASE, give_to_folder_owner
 from mcp_server.store.tables import state
 
 CONNECT_SECONDS = 3
@@ -47,7 +47,7 @@ class Database:
     """Connects and migrates at first use, and again after any failure, so it may start out unreachable."""
 
     def __init__(self, settings: DatabaseSettings, state_dir: Path) -> None:
-        url = _url(settings.url) if settings.url else URL.create("sqlite", database="lookfirst.db")
+        url = _url(settings.url) if settings.url else URL.create("sqlite", database=DEFAULT_DATABASE)
         self._file = state_dir / url.database if url.drivername == "sqlite" and url.database else None
         self._engine = _engine(url.set(database=str(self._file)) if self._file else url)
         self._preparing = threading.Lock()

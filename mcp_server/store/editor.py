@@ -2,53 +2,21 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
 
 from feeds.errors import UserError
-from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings
+from feeds.settings import DEFAULT_FEEDS, FeedSettings
 from mcp_server.keys import DEFAULT_PER_MINUTE, Key, new_key, settings_keys
-from mcp_server.settings import AuthSettings, DatabaseSettings
 from mcp_server.store.database import Database
 from mcp_server.store.durations import parse_duration, parse_expiry
 from mcp_server.store.entries import EVERYONE, Entries, Feed, Group, Pause, Record, Rule
 from mcp_server.store.keys import KeyStore
-from mcp_server.store.rules import RuleStore
+from mcp_server.store.node import Node, View
+from mcp_server.store.rules import NotInForce, RuleStore
 from mcp_server.store.typed import check_feed_url, check_line, rule_text
 
 MAX_PAUSE_DAYS = 7
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class View:
-    """The part of a node's settings that concerns the console."""
-
-    state_dir: Path
-    feeds: tuple[FeedSettings, ...]
-    filter: FilterSettings
-    groups: tuple[GroupSettings, ...]
-    records: tuple[str, ...]
-    auth: AuthSettings
-    database: DatabaseSettings
-
-    def scope(self, group: str) -> FilterSettings | GroupSettings | None:
-        return self.filter if group == EVERYONE else next((g for g in self.groups if g.name == group), None)
-
-
-class Node(Protocol):
-    def fixed(self) -> View:
-        """What the settings file and the environment say."""
-
-    def merged(self, entries: Entries) -> View: ...
-
-    def check(self, entries: Entries) -> None:
-        """Raise UserError unless the workers would accept the settings with these entries."""
-
-    def explain(self, entries: Entries, name: str, group: str, rtype: str, client: str) -> Mapping[str, Any]:
-        """What `lookfirst why` reports."""
 
 
 class Editor:
@@ -58,7 +26,10 @@ class Editor:
         self.keys = KeyStore(database, lambda: settings_keys(node.fixed().auth))
 
     def entries(self) -> Entries:
-        return self.rules.pull().entries
+        try:
+            return self.rules.pull().entries
+        except NotInForce as error:
+            return error.entries
 
     def choices(self) -> View:
         return self._choices(self.entries())
@@ -91,9 +62,12 @@ class Editor:
         results: list[Rule | UserError] = []
         with self._editing() as entries:
             group = (self._group_to_clear if remove else self._group_named)(group, entries)
-            scope = self._node.fixed().scope(group)
-            written = {"allow": scope.allow, "deny": scope.deny} if scope else {}
-            in_file = {rule_text(text, kind): kind for kind, texts in written.items() for text in texts}
+            in_file, denied_to_all = self._file_rules(group), set()
+            if group and action == "allow":
+                denied_to_all = {name for name, kind in self._file_rules(EVERYONE).items() if kind == "deny"}
+                denied_to_all |= {
+                    r.name for r in entries.of(Rule) if (r.group, r.action) == (EVERYONE, "deny")
+                }
             for typed in names:
                 try:
                     rule = Rule(name=typed, action=action, group=group)
@@ -105,6 +79,8 @@ class Editor:
                         raise _read_only(f"the rule to {in_file[rule.name]} {rule.name}")
                     elif remove:
                         raise UserError(f"there is no rule to {action} {rule.name} for {group or 'everyone'}")
+                    elif rule.name in denied_to_all:
+                        raise UserError(f"{rule.name} is denied for everyone, and that rule would win")
                     else:
                         entries.put(rule)
                     results.append(rule)
@@ -128,6 +104,7 @@ class Editor:
         return entries.of(Pause)
 
     def add_feed(self, feed: Feed) -> None:
+        FeedSettings(name=feed.name, source=feed.source, category=feed.category)  # refuses what is wrong
         for source in feed.source:
             check_feed_url(source)
         with self._editing() as entries:
@@ -182,6 +159,9 @@ class Editor:
             if line in self._node.fixed().records and not entries.holds(Record(line=line)):
                 raise _read_only("that record")
             entries.discard(Record(line=line))
+
+    def _file_rules(self, group: str) -> dict[str, str]:
+        return {rule_text(rule.name, rule.action): rule.action for rule in self._node.fixed().rules(group)}
 
     def _choices(self, entries: Entries) -> View:
         """The feeds and groups in force. Rules are left out: there may be thousands to merge."""

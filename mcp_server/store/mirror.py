@@ -11,6 +11,8 @@ from feeds.store import put_in_place, scratch_file
 from mcp_server.store.entries import Entries, dump_entry, load_entries
 
 FORMAT = 1
+MISSING = "missing"  # a revision that no database has
+DEFAULT_DATABASE = "lookfirst.db"
 
 
 class DamagedMirror(UserError):
@@ -35,7 +37,7 @@ def read_mirror(state_dir: Path) -> Mirror:
             raise UserError("a later version of lookfirst wrote it")
         return Mirror(document["revision"], load_entries(document["entries"]))
     except (FileNotFoundError, NotADirectoryError):
-        return Mirror("", Entries())
+        return Mirror(MISSING, Entries())
     except PermissionError:
         raise UserError(f"no permission to read {path}: run this as the user that runs lookfirst") from None
     except (OSError, ValueError, KeyError, TypeError, RecursionError, UserError) as error:

@@ -10,11 +10,23 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from feeds.errors import UserError
 from feeds.store import stamp
-from mcp_server.keys import StoreUnavailable, digest_of
+from mcp_server.keys import digest_of
 from mcp_server.store import tables
 from mcp_server.store.database import Database, new_revision, read_state
 from mcp_server.store.entries import MAX_ENTRIES, Entries, Entry, Pause, dump_entry, load_entries
-from mcp_server.store.mirror import DamagedMirror, Mirror, overlay_path, read_mirror, write_mirror
+from mcp_server.store.mirror import MISSING, DamagedMirror, Mirror, overlay_path, read_mirror, write_mirror
+
+MAX_ENTRY_BYTES = 60_000  # MySQL's TEXT holds 65,535
+
+
+class NotInForce(UserError):
+    """The database is well, but this node cannot write its copy."""
+
+    def __init__(self, path: Path, error: OSError, entries: Entries) -> None:
+        super().__init__(
+            f"rule changes are stored but not in force here: cannot write {path} ({error.strerror})"
+        )
+        self.entries = entries
 
 
 class RuleStore:
@@ -57,8 +69,7 @@ class RuleStore:
             try:
                 write_mirror(self._state_dir, shared)
             except OSError as error:
-                path = overlay_path(self._state_dir)
-                raise StoreUnavailable(f"rules are stored but not yet in force: {path}: {error}") from error
+                raise NotInForce(overlay_path(self._state_dir), error, shared.entries) from error
 
     def local(self) -> Mirror:
         current = stamp(overlay_path(self._state_dir))
@@ -67,7 +78,7 @@ class RuleStore:
             try:
                 mirror = read_mirror(self._state_dir)
             except DamagedMirror:
-                mirror = Mirror("damaged", Entries())
+                mirror = Mirror(MISSING, Entries())
             self._seen = (current, mirror)
         return mirror
 
@@ -85,6 +96,10 @@ def write_entries(connection: Connection, before: Entries, after: Entries) -> No
         connection.execute(delete(table).where(table.c.id == bindparam("gone")), gone)
     if new := [entry for entry in after if not before.holds(entry)]:
         rows = [{"id": _row_id(entry), "body": json.dumps(dump_entry(entry))} for entry in new]
+        if max(len(row["body"]) for row in rows) > MAX_ENTRY_BYTES:
+            raise UserError(
+                f"one entry may take {MAX_ENTRY_BYTES:,} bytes; put this one in the settings file"
+            )
         connection.execute(insert(table), rows)
     if gone or new or not read_state(connection, "entries"):
         new_revision(connection, "entries")

@@ -138,6 +138,12 @@ def test_a_damaged_overlay_is_rebuilt_and_reported(run, config):
     assert "rebuilt" in run.errors
 
 
+def test_a_deleted_overlay_is_rebuilt(run, config):
+    run("deny", "x.example")
+    overlay_path(config.parent / "state").unlink()
+    assert run("why", "x.example")[0]["blocked"]
+
+
 def test_root_leaves_the_files_with_the_service_user(run, config):
     if os.geteuid():
         pytest.skip("needs root")
@@ -160,6 +166,7 @@ def test_the_file_wins_and_only_default_feeds_can_be_left_out(config):
         [
             Feed(name="own", enabled=False),
             Feed(name="hagezi-pro", enabled=False),
+            Feed(name="from-a-later-catalogue"),
             Group(name="kids", allow_only=True),
             Rule(name="x.example", action="allow", group="gone"),
         ]

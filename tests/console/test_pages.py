@@ -99,6 +99,8 @@ def test_a_feed_is_added_refreshed_and_removed(admin, node, tmp_path):
         ("/rules", {"action": "block", "names": "a.example"}, "allow or deny"),
         ("/rules", {"action": "pause", "duration": "1y"}, "7 days"),
         ("/rules", {"action": "allow", "names": "Fixed.Example"}, "settings file"),
+        ("/rules", {"action": "allow", "names": "fixed.example", "group": "sandbox"}, "would win"),
+        ("/groups/edit", {"name": "g", "protected_names": "a.example " * 9000}, "60,000"),
         ("/rules", {"action": "deny", "remove": "fixed.example"}, "settings file"),
         ("/records", {"name": "a.home.arpa", "type": "A", "value": "300.1.1.1"}, "cannot read"),
         ("/records", {"name": "a.home.arpa", "type": "A", "value": "10.0.0.1\nb A 10.0.0.2"}, "one line"),

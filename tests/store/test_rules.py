@@ -10,7 +10,7 @@ from mcp_server.store import tables
 from mcp_server.store.database import Database
 from mcp_server.store.entries import Feed, Group, Pause, Record, Rule
 from mcp_server.store.mirror import overlay_path, read_mirror
-from mcp_server.store.rules import RuleStore
+from mcp_server.store.rules import NotInForce, RuleStore
 
 DENY = Rule(name="ads.example", action="deny")
 ONE_OF_EACH = {
@@ -80,6 +80,14 @@ def test_a_damaged_mirror_is_rewritten(database, tmp_path, damage):
     overlay_path(tmp_path).write_bytes(damage)
     store.pull()
     assert set(read_mirror(tmp_path).entries) == {DENY}
+
+
+def test_a_node_that_cannot_write_says_so_and_loses_nothing(database, tmp_path):
+    overlay_path(tmp_path).mkdir()
+    with pytest.raises(NotInForce, match="not in force"):
+        put(RuleStore(database, tmp_path), DENY)
+    overlay_path(tmp_path).rmdir()
+    assert set(RuleStore(database, tmp_path).pull().entries) == {DENY}
 
 
 def test_rows_from_a_later_version_are_left_alone(database, tmp_path):

@@ -31,8 +31,8 @@ def switch(visit: Visit) -> Response:
     if visit.text("minutes") not in map(str, (0, *MINUTES)):
         raise UserError(f"choose one of {', '.join(map(str, MINUTES))} minutes")
     seconds = 60 * int(visit.text("minutes"))
-    visit.wait(lambda: visit.services.workers.watch(seconds))
     visit.services.watching_until = time.time() + seconds if seconds else 0
+    visit.wait(lambda: visit.services.workers.watch(seconds))
     return redirect(PATH)
 
 

@@ -31,7 +31,7 @@ def show(visit: Visit) -> Response:
     span = visit.text("range") if visit.text("range") in RANGES else "hour"
     count, minutes_each = RANGES[span]
     steps = visit.services.history.steps(count, minutes_each, time.time())
-    labels = [_ago(back * minutes_each) for back in reversed(range(count))]
+    labels = [*(_ago(back * minutes_each) for back in range(count, 1, -1)), "Now"]
     total: Counter[str] = Counter()
     for step in steps:
         total.update(step)
@@ -110,7 +110,7 @@ def _latency(counts: Counter[str]) -> float:
 
 def _ago(minutes: int) -> str:
     if minutes < 60:
-        return f"{minutes} min ago" if minutes else "Now"
+        return f"{minutes} min ago"
     return f"{minutes / 60:g} h ago"
 
 

@@ -20,9 +20,8 @@ PAUSES = (
 def show(visit: Visit) -> Response:
     editor, fixed = visit.services.editor, visit.services.node.fixed()
     rows = [(rule, False) for rule in editor.entries().of(Rule)]
-    for group, scope in [(EVERYONE, fixed.filter), *((group.name, group) for group in fixed.groups)]:
-        for action, names in (("allow", scope.allow), ("deny", scope.deny)):
-            rows += [(Rule(name=name, action=action, group=group), True) for name in names]
+    for group in (EVERYONE, *(group.name for group in fixed.groups)):
+        rows += [(rule, True) for rule in fixed.rules(group)]
     wanted = visit.text("find").casefold()
     return visit.render(
         "rules.html",
