@@ -59,7 +59,9 @@ class StdioNode:
 
                 # Opening would compile too, but on this thread, where pings would go unanswered.
                 await asyncio.to_thread(current_policy, self._settings)
-                opener = open_engine(self._current_settings(), self._args.offline, reread=self._current_settings)
+                opener = open_engine(
+                    self._current_settings(), self._args.offline, reread=self._current_settings
+                )
                 self._engine = await self._cleanup.enter_async_context(opener)
         return self._engine
 
@@ -84,12 +86,13 @@ class StdioNode:
 
     def _lists_need_work(self) -> bool:
         from feeds.compile import is_stale
-        from feeds.saved import SavedFeed
+        from feeds.saved import downloads_due
 
         settings = self._settings
-        saved = [] if self._args.offline else [SavedFeed(settings.state_dir, feed) for feed in settings.feeds]
-        due = any(feed.is_due(settings.filter.refresh_hours) for feed in saved)
-        return due or is_stale(settings.state_dir, settings.feeds)
+        return is_stale(settings.state_dir, settings.feeds) or (
+            not self._args.offline
+            and downloads_due(settings.state_dir, settings.feeds, settings.filter.refresh_hours)
+        )
 
     async def _refresh(self) -> None:
         """In a child, which neither holds up calls nor leaves its memory with us."""

@@ -85,7 +85,7 @@ def _device_snippets(peer: Peer, endpoints: list[DnsEndpoint]) -> list[Snippet]:
             url = f"{endpoint.scheme}://{f'[{host}]' if ':' in host else host}:{endpoint.port}/dns-query"
             note = "For a browser's secure DNS setting."
             if endpoint.scheme == "http":
-                note = "Browsers need HTTPS: `lookfirst cert` makes a certificate."
+                note = "Browsers need HTTPS; the command lookfirst cert makes a certificate."
             if endpoint.scheme == "https" or True not in snippets:
                 snippets[True] = ("DNS over HTTPS", url, note)
     return list(snippets.values())

@@ -39,8 +39,8 @@ function draw(result) {
   byId("findings-title").hidden = result.findings.length === 0;
   byId("cleaned").hidden = result.removedParams.length === 0;
   byId("cleaned").replaceChildren(
-    element("span", "muted", `Without its trackers (${result.removedParams.join(", ")}): `),
-    element("code", "", result.cleanedUrl),
+    element("span", "muted", `Destination, without trackers (${result.removedParams.join(", ")}): `),
+    element("code", "", result.resolvedUrl),
   );
   byId("result").hidden = false;
 }
