@@ -1,5 +1,6 @@
 """Brings the index up to date with the feeds' saved copies."""
 
+import os
 import time
 import zlib
 from collections.abc import Iterable, Sequence
@@ -127,9 +128,10 @@ def _build(state_dir: Path, members: list[SavedFeed], inputs: dict[str, str]) ->
     from feeds.index.build import SegmentBuilder
     from feeds.intake import DAMAGED_COMPRESSION, read_lines
 
-    digest = hashlib.sha256(ascii((FORMAT, sorted(inputs.items()))).encode()).digest()
-    # The seed changes with the lists, so no name can be made to collide with a listed one.
-    builder = SegmentBuilder(seed=int.from_bytes(digest[-8:]))
+    # With a seed that nobody can know beforehand, no name can be made to collide with a listed one.
+    seed = int.from_bytes(os.urandom(8))
+    digest = hashlib.sha256(ascii((FORMAT, seed, sorted(inputs.items()))).encode()).digest()
+    builder = SegmentBuilder(seed)
     pieces: Iterable[bytes] = builder.pieces()
     tallies = {}
     for saved in members:

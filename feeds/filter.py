@@ -1,7 +1,6 @@
 """The rules that one group of clients gets."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from typing import Final, NamedTuple
 
 from feeds import categories
@@ -9,8 +8,8 @@ from feeds.addresses import NetworkMap
 from feeds.formats.rules import ALLOW, BLOCK, looks_like_address
 from feeds.matching.matcher import Found, Matcher
 from feeds.matching.precedence import Decision, Listed, Match, decision_of, in_force
-from feeds.matching.table import PatternSet, Table
-from feeds.names import InvalidName, to_text, to_wire
+from feeds.matching.table import Search, Table
+from feeds.names import InvalidName, dotted, to_wire
 
 __all__ = ["Decision", "Filter", "Hit"]
 
@@ -43,8 +42,9 @@ class Filter:
         self._other_tables = other_tables
         self._matcher = Matcher(tables, wanted, group)
         self._look_up = self._matcher.look_up
-        # By bundles found: the decision, and the patterns that could change it. None: the query has a say.
-        self._plans: dict[Found, tuple[Decision | None, Sequence[PatternSet] | None]] = {}
+        self._plans: dict[Found, tuple[Decision | None, Sequence[Search] | None]] = {}
+        self._past_ads: Filter | None = None
+        self._every_feed: Matcher | None = None
         forms = [rule.form for table in tables for rule in table.client_rules if wanted(rule)]
         clients = [client for form in forms for client in (*form.clients, *form.except_clients)]
         self._client_networks = NetworkMap((cidr, cidr) for cidr in clients if looks_like_address(cidr))
@@ -53,13 +53,13 @@ class Filter:
     def decide(self, wire_name: bytes, rtype: int, client_packed: bytes = b"") -> Decision | None:
         """What to do with a query, or None if no rule applies. The name is in lower case."""
         found = self._look_up(wire_name)
-        decision, patterns = self._plans.get(found) or self._plan(wire_name, found)
-        if patterns is not None:
-            if not patterns:
+        decision, searches = self._plans.get(found) or self._plan(wire_name, found)
+        if searches is not None:
+            if not searches:
                 return decision
-            text = to_text(wire_name)
-            for pattern_set in patterns:
-                if pattern_set.matching(text):
+            text = dotted(wire_name)
+            for search in searches:
+                if search(text):
                     break
             else:
                 return decision
@@ -86,6 +86,14 @@ class Filter:
 
     def past_ads(self) -> "Filter":
         """The same rules without those that only keep advertising and tracking out."""
+
+        def wanted(rule: Listed) -> bool:
+            is_ad = rule.origin.category in categories.ADVERTISING and rule.form.action != ALLOW
+            return self._wanted(rule) and not (is_ad and not rule.form.badfilter)
+
+        self._past_ads = self._past_ads or Filter(
+            self._tables, wanted, group=self._group, unlisted=self._unlisted, other_tables=self._other_tables
+        )
         return self._past_ads
 
     def hits(self, name: str) -> list[Hit]:
@@ -97,45 +105,31 @@ class Filter:
             wire = to_wire(name)
         except InvalidName:
             return []
-        return _hits(self._everything.name_matches(wire, self._everything.look_up(wire), _TYPE_A, b""))
+        matcher = self._everything()
+        return _hits(matcher.name_matches(wire, matcher.look_up(wire), _TYPE_A, b""))
 
     def address_hits(self, packed: bytes) -> list[Hit]:
-        return _hits(self._everything.address_matches(packed))
+        return _hits(self._everything().address_matches(packed))
 
     def url_hits(self, url: str) -> list[Hit]:
         """Feeds that list this very page. Its host's listings are in `hits`."""
-        return _hits(self._everything.url_matches(url))
+        return _hits(self._everything().url_matches(url))
 
-    def _plan(self, name: bytes, found: Found) -> tuple[Decision | None, Sequence[PatternSet] | None]:
-        """Work out once what every name with these bundles gets."""
+    def _plan(self, name: bytes, found: Found) -> tuple[Decision | None, Sequence[Search] | None]:
         if len(self._plans) >= MAX_PLANS:
             self._plans.clear()
-        matcher = self._matcher
-        matches = matcher.in_scope(name, found)
-        if any(rule.form.pattern or rule.form.is_narrowed for rule, _ in matches):
-            self._plans[found] = None, None
-        else:
-            decision = decision_of(in_force(matches))
-            patterns = matcher.strong_patterns + ([] if decision else matcher.plain_patterns)
-            self._plans[found] = decision or self._unlisted, patterns
+        plan = self._matcher.plan(name, found)
+        self._plans[found] = plan.decision or self._unlisted, plan.searches
         return self._plans[found]
 
-    @cached_property
-    def _past_ads(self) -> "Filter":
-        def wanted(rule: Listed) -> bool:
-            is_ad = rule.origin.category in categories.ADVERTISING and rule.form.action != ALLOW
-            return self._wanted(rule) and not (is_ad and not rule.form.badfilter)
-
-        return Filter(
-            self._tables, wanted, group=self._group, unlisted=self._unlisted, other_tables=self._other_tables
-        )
-
-    @cached_property
     def _everything(self) -> Matcher:
-        tables = dict.fromkeys([*self._tables, *self._other_tables()])
-        return Matcher(
-            list(tables), lambda rule: self._wanted(rule) or not rule.origin.is_operator, self._group
-        )
+        def wanted(rule: Listed) -> bool:
+            return self._wanted(rule) or not rule.origin.is_operator
+
+        if self._every_feed is None:
+            tables = dict.fromkeys([*self._tables, *self._other_tables()])
+            self._every_feed = Matcher(list(tables), wanted, self._group)
+        return self._every_feed
 
 
 def _explained(matches: Sequence[Match]) -> tuple[Decision, str] | None:

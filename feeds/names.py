@@ -12,9 +12,8 @@ MAX_TYPED_LENGTH: Final = 1024
 
 # Wider than host names: `_dmarc.example` and `r3---sn-x.example` are real.
 _NAME: Final = re.compile(r"(?:[a-z0-9_-]{1,63}+\.)*+[a-z0-9_-]{1,63}")
-_ESCAPES: Final = {
-    byte: f"\\{byte:03d}" for byte in range(256) if not 0x20 < byte < 0x7F or chr(byte) in '.\\"();<>'
-}
+_ODD_TO_ZERO: Final = bytes(b if 0x20 < b < 0x7F and chr(b) not in '.\\"();<>' else 0 for b in range(256))
+_DOT: Final = ord(".")
 
 
 class InvalidName(UserError):
@@ -46,12 +45,21 @@ def to_wire(name: str) -> bytes:
 
 def to_text(wire: bytes) -> str:
     """The name with no final dot, or "." for the root. Odd bytes are escaped (RFC 1035 5.1)."""
-    labels = []
+    text = dotted(wire).decode()
+    if "\0" in text:
+        bytes_and_marks = zip(wire[1:], text, strict=False)
+        return "".join([f"\\{byte:03d}" if mark == "\0" else mark for byte, mark in bytes_and_marks])
+    return text or "."
+
+
+def dotted(wire: bytes) -> bytes:
+    """The labels joined by dots, for patterns to match. Each odd byte, a dot too, becomes a zero."""
+    text = bytearray(wire.translate(_ODD_TO_ZERO))
     offset = 0
     while length := wire[offset]:
+        text[offset] = _DOT
         offset += length + 1
-        labels.append(wire[offset - length : offset])
-    return ".".join([label.decode("latin-1").translate(_ESCAPES) for label in labels]) or "."
+    return bytes(text[1:offset])
 
 
 def _labels(name: str, typed: str) -> list[str]:

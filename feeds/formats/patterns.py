@@ -66,7 +66,7 @@ def pattern_rule(pattern: str, line: str) -> Rule:
         raise Skip("a pattern for URLs, which no name can match")
     if _ADDRESS_START.fullmatch(outline):
         return "", Form(ADDRESS, text=line, pattern=pattern)
-    domain = re.search(r"(?:\.[a-z0-9_-]{1,63})+(?=\$$)", outline[-250:])
+    domain = re.search(r"(?:\.[a-z0-9_-]{1,63}){2,}(?=\$$)", outline[-250:])
     return domain[0][1:] if domain else "", Form(SUBTREE, text=line, pattern=pattern)
 
 

@@ -1,27 +1,31 @@
 """Finds the rules in a set of tables that match a name, an address or a URL."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from feeds.addresses import embedded_ipv4, unmapped
-from feeds.formats.patterns import compile_pattern
 from feeds.formats.rules import BELOW, EXACT, URL
 from feeds.formats.urls import url_key
 from feeds.index.keys import network_key, page_keys
-from feeds.matching.precedence import Listed, Match
-from feeds.matching.table import Bundle, PatternSet, Table
-from feeds.names import to_text
+from feeds.matching.precedence import Decision, Listed, Match, decision_of, in_force
+from feeds.matching.table import Bundle, PatternSet, Search, Table
+from feeds.names import dotted
 
-# Bundles, each with the number of labels that the name has in front of its key.
-Found = tuple[tuple[Bundle, int], ...]
+# Each bundle, followed by the number of labels that the name has in front of its key. One flat tuple is
+# the cheapest thing to build and hash.
+Found = tuple[Any, ...]
 
-_compiled = lru_cache(maxsize=1024)(compile_pattern)
+
+class Plan(NamedTuple):
+    """What every name with the same bundles gets, unless one of the searches finds a pattern in it."""
+
+    decision: Decision | None
+    searches: Sequence[Search] | None  # None if the record type, the client or the whole name has a say
 
 
 class Matcher:
     def __init__(self, tables: Sequence[Table], wanted: Callable[[Listed], bool], group: str) -> None:
-        self.plain_patterns = [patterns for table in tables for patterns in table.plain_patterns]
-        self.strong_patterns = [patterns for table in tables for patterns in table.strong_patterns]
+        self._name_patterns = [patterns for table in tables for patterns in table.name_patterns]
         self._address_patterns = [patterns for table in tables for patterns in table.address_patterns]
         self._wanted = wanted
         self._group = group.lower()
@@ -40,34 +44,29 @@ class Matcher:
             parent = name[length + 1 :]
             for find in self._finders if parent[0] else self._top_level_finders:
                 if bundle := find(name):
-                    found += ((bundle, depth),)
+                    found += (bundle, depth)
             name = parent
             depth += 1
         return found
 
-    def in_scope(self, name: bytes, found: Found) -> list[Match]:
-        """The rules whose scope covers the name, before patterns and modifiers have their say."""
-        matches = []
-        for bundle, depth in found:
-            key = name
-            for _ in range(depth):
-                key = key[key[0] + 1 :]
-            matches += [
-                Match(rule, key)
-                for rule in bundle.rules
-                if rule.form.scope != (EXACT if depth else BELOW) and self._wanted(rule)
-            ]
-        return matches
+    def plan(self, name: bytes, found: Found) -> Plan:
+        matches = self._in_scope(name, found)
+        if any(rule.form.is_narrowed for rule, _ in matches):
+            return Plan(None, None)
+        ranked = in_force(matches)
+        searches = []
+        for patterns, _ in self._pattern_sets(name, found):
+            kinds = filter(self._wanted, patterns.kinds)
+            if any(not ranked or kind.could_overturn(ranked[0].rule) for kind in kinds):
+                searches += patterns.searches()
+        return Plan(decision_of(ranked), searches)
 
     def name_matches(self, name: bytes, found: Found, rtype: int, client: bytes) -> list[Match]:
-        text = to_text(name)
-        matches = [
-            match
-            for match in self.in_scope(name, found)
-            if not match.rule.form.pattern or _compiled(match.rule.form.pattern).search(text.encode())
-        ]
-        matches += self._floating(self.strong_patterns + self.plain_patterns, text)
-        return [match for match in matches if match.rule.applies(text, rtype, client, self._group)]
+        matches = self._in_scope(name, found)
+        text = dotted(name)
+        for patterns, key in self._pattern_sets(name, found):
+            matches += self._searched(patterns, text, key)
+        return [match for match in matches if match.rule.applies(text.decode(), rtype, client, self._group)]
 
     def address_matches(self, packed: bytes) -> list[Match]:
         if len(packed) == 16 and (inner := embedded_ipv4(packed)) is not packed:
@@ -91,11 +90,29 @@ class Matcher:
         for find, host_bits in self._network_finders.get(len(packed), ()):
             if bundle := find(key := network_key(packed, host_bits)):
                 matches += [Match(rule, key) for rule in bundle.rules if self._wanted(rule)]
-        if self._address_patterns and len(packed) == 4:
-            matches += self._floating(self._address_patterns, "%d.%d.%d.%d" % tuple(packed))  # noqa: UP031
+        for patterns in self._address_patterns if len(packed) == 4 else ():
+            matches += self._searched(patterns, b"%d.%d.%d.%d" % tuple(packed))
         return matches
 
-    def _floating(self, sets: Sequence[PatternSet], text: str) -> list[Match]:
+    def _in_scope(self, name: bytes, found: Found) -> list[Match]:
         return [
-            Match(rule, b"") for patterns in sets for rule in patterns.matching(text) if self._wanted(rule)
+            Match(rule, key)
+            for bundle, key in _with_keys(name, found)
+            for rule in bundle.rules
+            if rule.form.scope != (BELOW if key == name else EXACT) and self._wanted(rule)
         ]
+
+    def _pattern_sets(self, name: bytes, found: Found) -> list[tuple[PatternSet, bytes]]:
+        filed = [(patterns, key) for bundle, key in _with_keys(name, found) for patterns in bundle.patterns]
+        return filed + [(patterns, b"") for patterns in self._name_patterns]
+
+    def _searched(self, patterns: PatternSet, text: bytes, key: bytes = b"") -> list[Match]:
+        return [Match(rule, key) for rule in patterns.matching(text) if self._wanted(rule)]
+
+
+def _with_keys(name: bytes, found: Found) -> Iterator[tuple[Bundle, bytes]]:
+    for bundle, depth in zip(found[::2], found[1::2], strict=True):
+        key = name
+        for _ in range(depth):
+            key = key[key[0] + 1 :]
+        yield bundle, key

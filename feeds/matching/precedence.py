@@ -1,7 +1,7 @@
 """Of the rules that match, which one wins.
 
 The operator's rules come first (the more specific wins; deny on a tie), then threat feeds, then other
-feeds' rewrites, `$important` rules, exceptions and blocks.
+feeds' rewrites, their `$important` rules, their exceptions and their blocks.
 """
 
 from collections.abc import Sequence
@@ -57,17 +57,19 @@ class Listed:
             self.rank = (_OPERATOR, form.important, specificity, _ON_A_TIE[form.action])
         else:
             tier = _THREAT if origin.category == categories.THREAT else _REWRITE if form.rewrite else _OTHER
+            # Exceptions cancel blocks before ranking, so a block that is left has beaten them. Only
+            # the entries of a list that informs are left to be reported, and lose here.
+            standing = 1 if form.action == ALLOW else 0 if origin.category in categories.INFORMING else 2
             is_telling = origin.category not in categories.ADVERTISING
-            self.rank = (tier, form.important, form.action == ALLOW, is_telling, -origin.order)
+            self.rank = (tier, standing, not form.pattern, is_telling, -origin.order)
         self._except_names = frozenset(form.except_names) if form.except_names else None
         self._clients = _networks(form.clients)
         self._except_clients = _networks(form.except_clients)
 
-    @property
-    def is_plain_block(self) -> bool:
-        """Whether any other feed's block makes this rule moot."""
-        form = self.form
-        return self.rank[0] == _OTHER and form.action == BLOCK and not form.important and not form.badfilter
+    def could_overturn(self, winner: "Listed") -> bool:
+        """Whether this rule, if it matched too, could change the decision."""
+        cancels = self.form.action in (ALLOW, KEEP) and _has_power_over(self, winner)
+        return not self.form.badfilter and (cancels or self.rank >= winner.rank)
 
     def applies(self, name: str, rtype: int, client: bytes, group: str) -> bool:
         """Whether the modifiers let the rule apply to this query. `group` is in lower case."""

@@ -1,7 +1,6 @@
 """A table of rules: one segment of the index, or the operator's own rules."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, Final
 
 from feeds import categories
@@ -12,14 +11,8 @@ from feeds.matching.precedence import Listed, Origin
 
 SET_MEMORY_BYTES: Final = 2 << 20
 
-
-class Bundle:
-    """The rules filed under one key. Keys with the same rules share one, and it hashes by identity."""
-
-    __slots__ = ("rules",)
-
-    def __init__(self, rules: Sequence[Listed]) -> None:
-        self.rules = rules
+# Gives the numbers of the patterns that match, or None.
+Search = Callable[[bytes], Any]
 
 
 class PatternSet:
@@ -27,27 +20,43 @@ class PatternSet:
 
     def __init__(self, rules: Sequence[Listed]) -> None:
         self.rules = rules
+        # One rule of each standing, which is all that planning has to look at.
+        self.kinds = list({(r.origin, r.rank, r.form.action, r.form.badfilter): r for r in rules}.values())
+        self._parts: list[tuple[Search, Sequence[Listed]]] = []
 
-    def matching(self, text: str) -> list[Listed]:
-        return [rules[number] for match, rules in self._compiled for number in match(text) or ()]
+    def searches(self) -> list[Search]:
+        return [search for search, _ in self._compiled()]
 
-    @cached_property
-    def _compiled(self) -> list[tuple[Callable[[str], Any], Sequence[Listed]]]:
-        return _compile_sets(self.rules)
+    def matching(self, text: bytes) -> list[Listed]:
+        return [rules[number] for search, rules in self._compiled() for number in search(text) or ()]
+
+    def _compiled(self) -> list[tuple[Search, Sequence[Listed]]]:
+        self._parts = self._parts or _compile_sets(self.rules)
+        return self._parts
 
 
-def _compile_sets(rules: Sequence[Listed]) -> list[tuple[Callable[[str], Any], Sequence[Listed]]]:
+class Bundle:
+    """The rules filed under one key. Keys with the same rules share one, and it hashes by identity."""
+
+    __slots__ = ("patterns", "rules")
+
+    def __init__(self, rules: Sequence[Listed]) -> None:
+        self.rules = [rule for rule in rules if not rule.form.pattern]
+        self.patterns = _as_sets([rule for rule in rules if rule.form.pattern])
+
+
+def _compile_sets(rules: Sequence[Listed]) -> list[tuple[Search, Sequence[Listed]]]:
     import re2
 
     patterns = re2.Set.SearchSet(re2_options(SET_MEMORY_BYTES))
     try:
         for rule in rules:
-            patterns.Add(rule.form.pattern)
+            patterns.Add(rule.form.pattern.encode(errors="replace"))
         patterns.Compile()
     except re2.error:
         if len(rules) == 1:
             alone = compile_pattern(rules[0].form.pattern)
-            return [(lambda text: alone.search(text.encode()) and [0], rules)]
+            return [(lambda text: alone.search(text) and [0], rules)]
         half = len(rules) // 2
         return _compile_sets(rules[:half]) + _compile_sets(rules[half:])
     return [(patterns.Match, rules)]
@@ -68,10 +77,8 @@ class Table:
         self.has_top_level = has_top_level
         self.network_sizes = {(size, host_bits) for size, host_bits in network_sizes}
         self.client_rules = [rule for rule in rules if rule.form.clients or rule.form.except_clients]
-        on_names = [rule for rule in floating if rule.form.scope != ADDRESS]
+        self.name_patterns = _as_sets([rule for rule in floating if rule.form.scope != ADDRESS])
         self.address_patterns = _as_sets([rule for rule in floating if rule.form.scope == ADDRESS])
-        self.plain_patterns = _as_sets([rule for rule in on_names if rule.is_plain_block])
-        self.strong_patterns = _as_sets([rule for rule in on_names if not rule.is_plain_block])
 
 
 def _as_sets(rules: Sequence[Listed]) -> list[PatternSet]:

@@ -15,15 +15,18 @@ from feeds.names import to_wire
 PROBES = [to_wire(name) for name in ("a.example", "b.a.example", "example", "ab.test", ".")]
 
 
-def filter_of(rules, category):
+def table_of(rules, origin):
     builder = SegmentBuilder(seed=1)
-    builder.add("sample", rules)
-    origin = Origin("sample", category)
-    return _filter(read_table(b"".join(builder.pieces()), lambda _, form: Listed(form, origin)))
+    builder.add(origin.name, rules)
+    return read_table(b"".join(builder.pieces()), lambda _, form: Listed(form, origin))
 
 
-def _filter(table):
-    return Filter([table], lambda _: True, group="", unlisted=None, other_tables=list)
+def filter_over(tables):
+    return Filter(tables, lambda _: True, group="", unlisted=None, other_tables=list)
+
+
+def filter_of(rules, category):
+    return filter_over([table_of(rules, Origin("sample", category))])
 
 
 def check_list(text, category):
@@ -36,7 +39,7 @@ def check_list(text, category):
     filters = [filter_of(rules, category)] if rules else []
     with contextlib.suppress(ConfigError):
         parse_operator_rule(lines[0], "block")
-        filters.append(_filter(operator_table("operator", (), lines[:1])))
+        filters.append(filter_over([operator_table("operator", (), lines[:1])]))
     names = PROBES + [
         to_wire(target) for target, form in rules if form.scope in ("exact", "subtree", "below")
     ]

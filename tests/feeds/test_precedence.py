@@ -110,7 +110,7 @@ def test_the_engine_sees_every_feed_even_under_an_operators_exception(lists):
         lists.add("b.example", category)
     lists.add("||*.example^$denyallow=b.example", "abused-tld")
     rules = lists.policy([GroupSettings(name="open", feeds=())], allow=(NAME,)).filter("open")
-    assert [hit.category for hit in rules.hits(NAME)] == ["allow", "threat", "new-domain", "ads"]
+    assert [hit.category for hit in rules.hits(NAME)] == ["allow", "threat", "ads", "new-domain"]
     assert rules.hits("c.example") == [("abused-tld3", "abused-tld", "||*.example^$denyallow=b.example")]
 
 

@@ -4,9 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feeds.formats.patterns import compile_pattern, pattern_rule
+from feeds.formats.reader import ListReader
 from feeds.formats.rules import SUBTREE, Form, Skip
+from feeds.matching.precedence import Origin
 from feeds.names import to_wire
-from tests.feeds.invariants import check_list, filter_of
+from tests.feeds.invariants import check_list, filter_of, filter_over, table_of
 from tests.feeds.lists import blocks
 
 PIECES = [
@@ -48,6 +50,28 @@ def test_filing_a_pattern_under_a_domain_changes_nothing_that_it_matches(pieces)
             assert not expected
         else:
             assert [name for name in NAMES if blocks(rules, name)] == expected
+
+
+RULES = st.builds(
+    "{}{}{}".format,
+    st.sampled_from(["", "", "@@"]),
+    st.sampled_from(["||a.b^", "||b.a.b^", "|a.a.b^", "||*.a.b^", "||a*.a.b^", "||a.", "/^b/"]),
+    st.sampled_from(["", "", "$important", "$badfilter", "$dnstype=A", "$dnsrewrite=REFUSED"]),
+)
+ORIGINS = st.sampled_from(["ads", "ads", "adult", "threat", "allow", "shortener", "deny"])
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(ORIGINS, st.lists(RULES, min_size=1, max_size=3)), min_size=1, max_size=4))
+def test_the_hot_paths_short_cuts_never_change_a_decision(feeds):
+    tables = [
+        table_of(ListReader(category).read(lines), Origin(f"f{order}", category, order, category == "deny"))
+        for order, (category, lines) in enumerate(feeds)
+    ]
+    rules = filter_over(tables)
+    for name in map(to_wire, NAMES):
+        explained = rules.explain(name, 1)
+        assert rules.decide(name, 1) == (explained and explained[0])
 
 
 @given(st.sets(st.integers(0, 600), max_size=300))
