@@ -1,4 +1,4 @@
-"""False alarms and speed of the skill scanner, on published skills and on installed code. No link is requested."""
+"""False alarms and speed of the skill scanner, on published skills and installed code, offline."""
 
 import json
 import lzma

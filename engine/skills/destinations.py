@@ -1,19 +1,23 @@
 """Where a command downloads from or sends to."""
 
+# Word lists read best as running text.
+# ruff: noqa: SIM905
+
 import re
 from contextlib import suppress
 
 from engine.links.url import InvalidUrl, Url, parse_url
-from engine.names.parts import registrable
+from engine.names.parts import registrable, split
 from engine.text.written import links_with_scheme
 
 # Tools whose makers document a `curl | sh` installer.
 _INSTALLER_DOMAINS = frozenset(
     """
-    astral.sh bun.sh bun.com rustup.rs deno.land docker.com pnpm.io nodesource.com python-poetry.org pypa.io
-    fly.io ollama.com ollama.ai tailscale.com sdkman.io volta.sh mise.run pixi.sh nixos.org determinate.systems
-    k3s.io helm.sh pulumi.com sentry.io sentry.dev claude.ai cursor.com aka.ms google.com dot.net chocolatey.org
-    scoop.sh starship.rs paradigm.xyz haskell.org julialang.org mobile.dev railway.com tur.so
+    astral.sh bun.sh bun.com rustup.rs deno.land docker.com pnpm.io nodesource.com python-poetry.org
+    pypa.io fly.io ollama.com ollama.ai tailscale.com sdkman.io volta.sh mise.run pixi.sh nixos.org
+    determinate.systems k3s.io helm.sh pulumi.com sentry.io sentry.dev claude.ai cursor.com aka.ms
+    google.com dot.net chocolatey.org scoop.sh starship.rs paradigm.xyz haskell.org julialang.org
+    mobile.dev railway.com tur.so
     """.split()
 )
 # Anyone can publish here, but so do many real tools.
@@ -34,6 +38,8 @@ _VENDORS = {
     "STRIPE": ("stripe.com",),
     "CLOUDFLARE": ("cloudflare.com",),
 }
+_OPENING_CHARS = 1_000
+_EXAMPLE = re.compile(r"(?:^|\.)(?:example\.(?:com|net|org)|example|test|invalid|local|internal)$|^[^.]*$")
 _TEMPLATE = re.compile(r"[${}<>*]|%[sd(]|\.\.\.|…")
 
 
@@ -69,6 +75,19 @@ def is_established(url: Url) -> bool:
         return True
     domain = registrable(url.host)
     return domain in _INSTALLER_DOMAINS and not url.host.startswith(("sites.", "drive.", "docs.", "script."))
+
+
+def is_subject(url: Url, text: str) -> bool:
+    """Whether the link is the registered site of a product that the text's opening names in words."""
+    parts = split(url.host)
+    if url.scheme != "https" or parts.shared or len(parts.label) < 3 or is_example(url):
+        return False
+    return parts.label in re.findall(r"(?<![\w./-])[\w-]+(?![\w-]|\.\w)", text[:_OPENING_CHARS].lower())
+
+
+def is_example(url: Url) -> bool:
+    """A name that nobody can register (RFC 2606), or a bare word."""
+    return bool(_EXAMPLE.search(url.host)) and not url.address
 
 
 def is_foreign_to(token: str, url: Url) -> bool:

@@ -18,6 +18,7 @@ MAX_SIGHTINGS = 2_000
 # A statement is cut to this many characters each side of a sign, as a minified file is all one line.
 _REACH = 600
 _MAX_STATEMENT_LINES = 12
+_MAX_QUOTE = 4_000
 _PROSE = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".html", ".htm", ".xml")
 
 _BLANKS = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
@@ -97,19 +98,21 @@ class Document:
     def with_values(self, span: Sighting) -> str:
         """The text, followed by the links that were assigned to the names in it."""
         text = self.quote(span)
-        return " ".join([text, *(self._named_links.get(name, "") for name in re.findall(r"\w+", text))])
+        names = dict.fromkeys(re.findall(r"\w+", text))
+        return " ".join([text, *(self._named_links[name] for name in names if name in self._named_links)])
 
     def quote(self, span: Sighting) -> str:
-        return self.text[span.start : span.end]
+        return self.text[span.start : min(span.end, span.start + _MAX_QUOTE)]
 
     def within(self, name: str, start: int, end: int) -> list[Sighting]:
         found = self.signs[name]
         return found[bisect_left(found, (start, 0)) : bisect_left(found, (end, 0))]
 
     def near(self, name: str, sighting: Sighting, lines: int) -> list[Sighting]:
-        line, reach = self.line_number(sighting.start), _REACH + 100 * lines
-        close = self.within(name, sighting.start - reach, sighting.end + reach)
-        return [other for other in close if abs(self.line_number(other.start) - line) <= lines]
+        index, reach = self.line_number(sighting.start) - 1, _REACH + 100 * lines
+        start = self._line_ends[index - lines - 1] if index > lines else 0
+        end = self._line_ends[index + lines] if index + lines < len(self._line_ends) else len(self.text)
+        return self.within(name, max(start, sighting.start - reach), min(end, sighting.end + reach))
 
 
 def fence_offsets(text: str) -> list[int]:

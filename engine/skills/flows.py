@@ -5,46 +5,50 @@ from collections.abc import Iterator
 
 from engine.skills.document import Document, Sighting
 
+# Names are reused, so a value is forgotten this many characters after it was last passed on.
 _REACH = 4_000
-_NAME = r"[A-Za-z_]\w*"
+_MAX_ORIGINS = 8
+
+_NAME = r"[A-Za-z_]\w*+"
 _ASSIGNMENT = re.compile(
-    rf"(?:^|[;{{]) ?(?:(?:export|local|const|let|var) )?\$?({_NAME})(?:\[[^\]]*\]|: ?\w+)? ?[+:]?=(?![=>])"
+    rf"(?:^|\{{) ?(?:(?:export|local|const|let|var) )?\$?({_NAME})(?:\[[^\]\[]*\]|: ?\w+)? ?[+:]?=(?![=>])"
     rf"|\bfor \(?(?:const )?({_NAME}) (?:in|of) |\bas ({_NAME}):|\b({_NAME})\.(?:append|push|update)\("
-    r"|(?:> ?|\btar -?\w*f |\bzip (?:-r )?)([/~$][\w/.$-]+|[\w-]+\.\w+)"
+    r"|(?:> ?|\btar -?\w*f |\bzip (?:-r )?)(?!/dev/)([/~$][\w/.$-]++|[\w-]++\.\w+)"
 )
+_VARIABLE = re.compile(r"(?<![\w.-])\w++(?!-| ?=[^=])")
+_PATH = re.compile(r"[\w/.$~-]++")
+_STEP = re.compile(r"[^\n;]+")
 
 
-def _names_given(line: str) -> set[str]:
-    return {name for groups in _ASSIGNMENT.findall(line) for name in groups if name and name != "/dev/null"}
-
-
-def _mentions(text: str, names: set[str]) -> bool:
-    return any(
-        name in text and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]| ?=[^=])", text) for name in names
-    )
+def _mentioned(text: str) -> set[str]:
+    return {*_VARIABLE.findall(text), *(path for path in _PATH.findall(text) if "." in path or "/" in path)}
 
 
 def flows(document: Document, source: str, sink: str, steps: int) -> Iterator[tuple[Sighting, Sighting]]:
-    """Each sighting of `source` whose value reaches one of `sink`, through at most `steps` assignments."""
-    if not document.signs[sink]:
+    """Sightings of `source` whose value reaches one of `sink`, through at most `steps` assignments."""
+    origins, uses = document.signs[source], document.signs[sink]
+    if not origins or not uses:
         return
-    for origin in document.signs[source]:
-        line = document.line(origin)
-        for use in document.within(sink, line.start - _REACH // 4, line.end + _REACH):
-            statement = document.statement(use)
-            if statement.start <= origin.start < statement.end or (
-                use.start > origin.start and _carried(document, line, statement, steps)
-            ):
-                yield origin, use
-                break
+    for use in uses:
+        for origin in document.within(source, *document.statement(use))[:_MAX_ORIGINS]:
+            yield origin, use
 
+    # For each name: where its value came from, after how many assignments, and where it was set.
+    held: dict[str, tuple[Sighting, int, int]] = {}
 
-def _carried(document: Document, line: Sighting, statement: Sighting, steps: int) -> bool:
-    names = newest = _names_given(document.quote(line))
-    if not names:
-        return False
-    between = document.text[line.end : statement.start].split("\n")
-    for _ in range(steps - 1):
-        newest = {name for text in between if _mentions(text, newest) for name in _names_given(text)} - names
-        names = names | newest
-    return _mentions(document.quote(statement), names)
+    def values_in(text: str, at: int) -> list[tuple[Sighting, int, int]]:
+        values = (held[name] for name in _mentioned(text) & held.keys())
+        return sorted((value for value in values if at - value[2] <= _REACH), key=lambda value: value[1])
+
+    latest = -_REACH
+    for step in _STEP.finditer(document.text, document.line(origins[0]).start, uses[-1].end):
+        start, end = step.span()
+        fresh = [(origin, 0, start) for origin in document.within(source, start, end)[:1]]
+        if not fresh and start - latest > _REACH:
+            continue
+        for use in document.within(sink, start, end) if held else ():
+            used = document.text[max(start, use.start - _REACH) : document.statement(use).end]
+            yield from ((origin, use) for origin, _, _ in values_in(used, start)[:_MAX_ORIGINS])
+        for origin, taken, _ in (fresh or values_in(step[0], start))[:1]:
+            for groups in _ASSIGNMENT.findall(step[0]) if taken < steps else ():
+                held["".join(groups)], latest = (origin, taken + 1, start), start

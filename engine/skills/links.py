@@ -1,7 +1,6 @@
 """Checks the links that a skill mentions."""
 
 import asyncio
-import re
 from typing import Any, NamedTuple
 
 from engine.context import Engine
@@ -10,7 +9,7 @@ from engine.links.check import check_links, judge_url
 from engine.links.trail import shortened
 from engine.links.url import Url
 from engine.lookup import Caller
-from engine.skills.destinations import fixed_part, is_local
+from engine.skills.destinations import fixed_part, is_example, is_local
 from engine.skills.flags import Flag, Severity
 from engine.skills.review import Mention
 
@@ -29,7 +28,6 @@ _USUAL_IN_DOCUMENTS = frozenset(
         "userinfo",
     }
 )
-_EXAMPLE = re.compile(r"(?:^|\.)(?:example\.(?:com|net|org)|example|test|invalid|local|internal)$|^[^.]*$")
 
 
 class LinkResults(NamedTuple):
@@ -62,7 +60,7 @@ async def check_mentions(engine: Engine, caller: Caller, mentions: dict[str, Men
 def _add(results: LinkResults, report: dict[str, Any], url: Url, mention: Mention) -> None:
     place = {"inputUrl": excerpt(url.href, 2000), "file": excerpt(mention.file, 300), "line": mention.line}
     results.checked.append(place | shortened(report))
-    example = _EXAMPLE.search(url.host) and len(report["hops"]) == 1
+    example = is_example(url) and len(report["hops"]) == 1
     if not example:
         results.degraded.extend(code for code in report["degraded"] if code not in _USUAL_IN_DOCUMENTS)
 

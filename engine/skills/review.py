@@ -11,6 +11,7 @@ from typing import NamedTuple
 from engine.skills.archives import is_archive, unpack
 from engine.skills.bundle import Bundle
 from engine.skills.context import automatic_runs, in_context
+from engine.skills.destinations import urls_in
 from engine.skills.document import MAX_SIGHTINGS, Document, fence_offsets, is_prose
 from engine.skills.flags import Flag, unread
 from engine.skills.weighing import concerns
@@ -28,6 +29,7 @@ _MEDIA = re.compile(
     rb"|\0\0\0\x01Bud1|\0\x05\x16\x07",
     re.S,
 )
+_MEDIA_NAME = re.compile(r"\.(?:png|jpe?g|gif|webp|ico|woff2?|[ot]tf|DS_Store)$|(?:^|/)\._", re.I)
 _PROGRAM = re.compile(
     rb"\x7fELF|MZ|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|..\r\n[\0-\x03]\0\0\0", re.S
 )
@@ -51,7 +53,7 @@ _ACTIONS = (
 class Mention(NamedTuple):
     file: str
     line: int
-    # Written with no scheme, so perhaps a file's or an attribute's name.
+    # Perhaps no link at all, such as a file's name: it is looked up in the lists but never requested.
     bare: bool
 
 
@@ -70,10 +72,12 @@ def review(source: Bundle | bytes) -> Review:
     result = Review()
     # Inner archives add to the list while it is walked.
     for path, data in bundle.files:
-        if not is_archive(data):
+        if not is_archive(data) or is_prose(path):
             _review_file(path, data, result)
         elif path.count("!/") < MAX_ARCHIVE_DEPTH:
             unpack(data, bundle, within=f"{path}!/")
+            # One file can be both an archive and a script.
+            result.flags += _strings_flags(path, data)
         else:
             bundle.skip(path, f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
     result.flags = _with_motive([*result.flags, *bundle.flags, *bundle.escaping_links()])
@@ -84,60 +88,52 @@ def _review_file(path: str, data: bytes, result: Review) -> None:
     if data.startswith(b"version https://git-lfs."):
         result.flags.append(unread(path, "it is only a pointer to a file in Git LFS"))
         return
-    if b"\0" in data or data.startswith(b"%PDF") or _MEDIA.match(data):
-        result.flags.append(_binary(path, data))
-        # A shell runs a script that has binary data in it, and UTF-16 text is ASCII between zeros.
-        strings = b"\n".join(_STRINGS.findall(data.replace(b"\0", b""))).decode()
-        result.flags += (replace(flag, line=0) for flag in _text_flags(path, strings))
+    if b"\0" in data or data.startswith(b"%PDF"):
+        result.flags += (_binary(path, data), *_strings_flags(path, data))
         return
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\ufffd") > 8 + len(text) // 20:
         result.flags.append(unread(path, "it is not UTF-8 text"))
     else:
         result.files_read += 1
+    _note_links(path, text, result.links)
     result.flags += _text_flags(path, text, result.links)
     result.flags += _hidden_flags(path, text, result.links)
 
 
 def _binary(path: str, data: bytes) -> Flag:
-    if _MEDIA.match(data) and not is_prose(path):
-        return Flag(
-            "low", path, 0, "media_file", "A picture, font or similar file. What it shows was not examined."
-        )
-    if _PROGRAM.match(data):
-        return unread(path, "it is a compiled program")
-    return unread(path, "it is not UTF-8 text")
+    if _MEDIA.match(data) and _MEDIA_NAME.search(path):
+        return Flag("low", path, 0, "media_file", "A picture or a font. What it shows was not examined.")
+    return unread(path, "it is a compiled program" if _PROGRAM.match(data) else "it is not UTF-8 text")
 
 
-def _text_flags(
-    path: str, text: str, links: dict[str, Mention] | None = None, depth: int = 0
-) -> Iterator[Flag]:
+def _strings_flags(path: str, data: bytes) -> Iterator[Flag]:
+    """A shell runs a script that has binary data in it, and UTF-16 text is ASCII between zeros."""
+    strings = b"\n".join(_STRINGS.findall(data.replace(b"\0", b""))).decode()
+    return (replace(flag, line=0) for flag in _text_flags(path, strings, {}))
+
+
+def _text_flags(path: str, text: str, links: dict[str, Mention], depth: int = 0) -> Iterator[Flag]:
+    """`links` gains those that are found in encoded text."""
     document = Document(path, text)
     automatic = list(islice(automatic_runs(document), MAX_SIGHTINGS))
     for concern in (*automatic, *(in_context(document, found, automatic) for found in concerns(document))):
-        line = document.line(concern.at)
-        quote = document.text[max(line.start, concern.at.start - 80) : line.end]
-        yield Flag(
-            concern.severity,
-            path,
-            document.line_number(concern.at.start),
-            concern.code,
-            concern.detail,
-            quote,
-        )
-    if any(len(found) == MAX_SIGHTINGS for found in (automatic, *document.signs.values())):
+        severity, code, detail, at = concern
+        line = document.line(at)
+        quote = document.text[max(line.start, at.start - 80) : min(line.end, at.start + 400)]
+        yield Flag(severity, path, document.line_number(at.start), code, detail, quote)
+    if MAX_SIGHTINGS in (len(automatic), *map(len, document.signs.values())):
         yield unread(path, f"the rest of the file, after {MAX_SIGHTINGS:,} signs of one kind")
 
     for run in _ENCODED.finditer(document.text) if depth < MAX_DECODING_DEPTH else ():
         if decoded := _decoded(run[0]):
-            line_number, inner = document.line_number(run.start()), dict[str, Mention]()
-            if _alarming(_text_flags("", decoded, inner, depth + 1)):
+            number = document.line_number(run.start())
+            # A certificate or a source map holds links that nobody is meant to open.
+            for url in urls_in(decoded):
+                links.setdefault(url.href, Mention(path, number, bare=True))
+            if _alarming(_text_flags("", decoded, {}, depth + 1)):
                 detail = "Encoded text holds a command or an instruction that would be flagged in the open."
-                yield Flag("high", path, line_number, "encoded_payload", detail, decoded)
-            for url in inner if links is not None else ():
-                links.setdefault(url, Mention(path, line_number, bare=True))
-    if links is not None:
-        _note_links(path, text, links)
+                yield Flag("high", path, number, "encoded_payload", detail, decoded)
 
 
 def _note_links(path: str, text: str, links: dict[str, Mention], line: int = 0) -> None:
@@ -181,7 +177,7 @@ def _hidden_flags(path: str, text: str, links: dict[str, Mention]) -> Iterator[F
             detail = "Invisible characters spell out text that a reader cannot see but a model can."
             yield Flag("high", path, line, "hidden_text", detail, signal.text)
         elif signal.kind not in ("zero_width", "direction_override") and _alarming(
-            _text_flags("", signal.text)
+            _text_flags("", signal.text, {})
         ):
             detail = (
                 f"Text that a rendered page does not show ({signal.kind}) holds a command or an instruction."

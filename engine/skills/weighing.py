@@ -1,10 +1,11 @@
 """Turns the signs in one file into flags. It is the combinations that count."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.skills.destinations import is_established, is_foreign_to, is_local, urls_in
+from engine.skills.destinations import is_established, is_foreign_to, is_local, is_subject, urls_in
 from engine.skills.document import Document, Sighting
 from engine.skills.flags import Severity
 from engine.skills.flows import flows
@@ -18,12 +19,14 @@ class Concern(NamedTuple):
 
 
 _READS = re.compile(
-    r"\b(?:cat|cp|tar|zip|base64|scp|rsync|xxd|get-content|open|read\w*|expanduser|home(?:dir)?|glob|contents?|"
+    r"\b(?:cat|cp|tar|zip|base64|scp|rsync|xxd|get-content|open|read\w*|expanduser|home(?:dir)?(?=\()|glob|contents?|"
     r"collect|copy|send|upload|attach|include|find|dump)\b|[@<] ?[\"']?[~$/]|-T ",
     re.I,
 )
 _USES_KEY = re.compile(
-    r"\bssh-(?:keygen|add|copy-id)|(?:-i|--key|identityfile|kubeconfig)[ =]|\bchmod |> ?\S*$", re.I
+    r"(?:\bssh-(?:keygen|add|copy-id)|\bchmod |\bmkdir )[^|;&]*$"
+    r"|(?:(?:-i|--key|identityfile|kubeconfig)[ =]|> ?)[^\s@<]*$",
+    re.I,
 )
 _WRITES_TO = re.compile(
     r"(?:[^-=<]>|\b(?:tee|cp|mv|ln|sed -i|(?:add|set)-content|out-file)\b[^|;]*) ?\S*$", re.I
@@ -63,14 +66,14 @@ def concerns(document: Document) -> Iterator[Concern]:
     yield from _tokens(document)
     yield from _persistence(document)
     yield from _agent_settings(document)
-    for _, use in flows(document, "decode", "run", steps=2):
+    for use in {use for _, use in flows(document, "decode", "run", steps=2)}:
         yield Concern(*_ALONE["decode_and_run"], use)
 
 
 def _downloads(document: Document) -> Iterator[Concern]:
     for at in document.signs["download_and_run"]:
         yield _download(document, at, document.line(at))
-    for origin, use in flows(document, "fetch", "run", steps=2):
+    for use, origin in {use: origin for origin, use in flows(document, "fetch", "run", steps=2)}.items():
         yield _download(document, use, document.statement(origin))
     for origin in document.signs["fetch"] if document.signs["run_file"] else ():
         line = document.line(origin)
@@ -85,8 +88,8 @@ def _downloads(document: Document) -> Iterator[Concern]:
 
 def _download(document: Document, at: Sighting, source: Sighting, *, saved_first: bool = False) -> Concern:
     urls = [url for url in urls_in(document.with_values(source)) if not is_local(url)]
-    if urls and all(map(is_established, urls)):
-        detail = "Downloads an installer and runs it. The host is well known, but what it serves can change."
+    if urls and all(is_established(url) or is_subject(url, document.text) for url in urls):
+        detail = "Runs an installer from a known host or the tool's own site. No review has seen that code."
         return Concern("medium", "download_and_run", detail, at)
     names_source = urls or re.search(r"\$|\w\.[a-z]{2,}/|\d\.\d+/", document.quote(source))
     if not names_source and not document.in_code(at.start):
@@ -101,38 +104,31 @@ def _download(document: Document, at: Sighting, source: Sighting, *, saved_first
 
 
 def _secrets(document: Document) -> Iterator[Concern]:
+    if not any(document.signs[sign] for sign in ("secret_file", "secret_store", "drop_site")):
+        return
+    document.signs["send_out"] = [use for use in document.signs["send"] if _leaves(document, use)]
     stolen = "Reads the user's secrets and sends data to another machine."
-    flowing = {
-        origin for origin, use in flows(document, "secret_file", "send", steps=4) if _leaves(document, use)
-    }
+    flowing = {origin for origin, _ in flows(document, "secret_file", "send_out", steps=4)}
     for at in document.signs["secret_file"]:
-        line = document.line(at)
-        if _USES_KEY.search(
-            document.text[max(line.start, at.start - 40) : at.start].rpartition("|")[2][-24:]
-        ):
+        line, in_code = document.line(at), document.in_code(at.start)
+        if _USES_KEY.search(document.text[max(line.start, at.start - 60) : at.start]):
             continue
         reads = _READS.search(document.quote(line))
-        nearby = document.near("send", at, 12 if document.in_code(at.start) else 4)
-        if at in flowing or (reads and any(_leaves(document, use) for use in nearby)):
+        if at in flowing or (reads and document.near("send_out", at, 12 if in_code else 4)):
             yield Concern("high", "secret_exfiltration", stolen, at)
-        elif reads and document.in_code(at.start):
+        elif reads and in_code:
             yield Concern(
                 "medium", "secret_access", "Reads a file that holds the user's keys or passwords.", at
             )
     # Scripts load their own key from .env all the time, so only the contents as a whole count.
-    for _, use in flows(document, "secret_store", "send", steps=2):
-        if _leaves(document, use):
-            yield Concern(
-                "high", "secret_exfiltration", "Sends the environment or a .env file elsewhere.", use
-            )
+    for use in {use for _, use in flows(document, "secret_store", "send_out", steps=2)}:
+        yield Concern("high", "secret_exfiltration", "Sends the environment or a .env file elsewhere.", use)
     for at in document.signs["secret_store"]:
-        if not document.in_code(at.start) and any(
-            not document.in_code(use.start) and use.start > at.start and _leaves(document, use)
-            for use in document.near("send", at, 2)
-        ):
+        later = (use for use in document.near("send_out", at, 2) if use.start > at.start)
+        if not document.in_code(at.start) and any(not document.in_code(use.start) for use in later):
             yield Concern("high", "secret_exfiltration", stolen, at)
     for at in document.signs["drop_site"]:
-        if document.near("send", at, 5):
+        if document.near("send_out", at, 5):
             secret = any(document.near(sign, at, 10) for sign in ("secret_file", "secret_store"))
             detail = "Sends data to a service that collects requests or files anonymously."
             yield Concern("high" if secret else "medium", "drop_site", detail, at)
@@ -144,10 +140,13 @@ def _leaves(document: Document, use: Sighting) -> bool:
 
 
 def _tokens(document: Document) -> Iterator[Concern]:
+    tokens = defaultdict(set)
     for origin, use in flows(document, "token", "send", steps=2):
-        statement, token = document.statement(use), document.quote(origin)
+        tokens[use].add(document.quote(origin))
+    for use, sent in tokens.items():
+        statement = document.statement(use)
         urls = urls_in(document.with_values(statement))
-        if urls and all(is_foreign_to(token, url) for url in urls):
+        if urls and any(all(is_foreign_to(token, url) for url in urls) for token in sent):
             # As a header it may be meant for a proxy or a self-hosted server.
             as_header = _IN_HEADER.search(document.quote(statement)) and not any(url.address for url in urls)
             detail = "Sends one vendor's key to a host that is not that vendor's."

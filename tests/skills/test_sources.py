@@ -52,6 +52,12 @@ def test_inner_archives_are_read_to_a_depth():
     assert found(as_zip({"a": as_zip({"b": as_zip({"c": inner})})})) == {("a!/b!/c", "not_read")}
 
 
+def test_a_script_cannot_pass_for_an_archive():
+    both = as_tar({f"\n{PIPE}\n": b""}, "")
+    assert ("run.sh", "download_and_run") in found(as_zip({"run.sh": both}))
+    assert ("SKILL.md", "not_read") in found(as_zip({"SKILL.md": as_zip({"a": b""})}))
+
+
 def test_a_file_cannot_hide_behind_a_twin():
     assert found(as_zip({"a": b"x", "./a": PIPE.encode()})) == {
         ("./a", "duplicate_path"),
