@@ -13,6 +13,7 @@ from resolver.http2.frames import COMPRESSION_ERROR, Http2Error
 Headers = list[tuple[bytes, bytes]]
 
 MAX_HEADER_BYTES: Final = 16384
+MAX_HEADERS: Final = 100
 MAX_TABLE_BYTES: Final = 4096
 ENTRY_OVERHEAD: Final = 32
 END_OF_STRING: Final = 256
@@ -24,9 +25,11 @@ _SYMBOLS: Final = {
     1 << length | code: symbol
     for symbol, (code, length) in enumerate(zip(REQUEST_CODES, REQUEST_CODES_LENGTH, strict=True))
 }
-_PADDINGS: Final = frozenset((2 << bits) - 1 for bits in range(8))
-# For unfinished bits and the next byte: the bits then unfinished, and the text. At most 256 by 256 entries.
-_steps: Final[dict[int, tuple[int, bytes]]] = {}
+# A state is the unfinished code so far. The first eight, all ones, may end a string as its padding.
+_PADDING_STATES: Final = 8
+_state_bits: Final = [(2 << ones) - 1 for ones in range(_PADDING_STATES)]
+# By state and next byte: the next state and the text. Filled as needed, up to 256 states.
+_steps: Final[list[list[tuple[int, bytes] | None]]] = [[None] * 256 for _ in _state_bits]
 
 
 def header_block(*headers: tuple[bytes, bytes]) -> bytes:
@@ -74,29 +77,31 @@ def _read_string(block: bytes, offset: int) -> tuple[bytes, int]:
     if first < 128:
         return block[offset:end], end
     text = b""
-    bits = 1
+    state = 0
     for octet in block[offset:end]:
-        key = bits << 8 | octet
-        bits, more = _steps.get(key) or _learn_step(key)
+        state, more = _steps[state][octet] or _learn_step(state, octet)
         text += more
-    if bits not in _PADDINGS:
+    if state >= _PADDING_STATES:
         raise _damaged()
     return text, end
 
 
-def _learn_step(key: int) -> tuple[int, bytes]:
-    bits = key >> 8
+def _learn_step(state: int, octet: int) -> tuple[int, bytes]:
+    bits = _state_bits[state]
     text = b""
     for shift in range(7, -1, -1):
-        bits = bits << 1 | key >> shift & 1
+        bits = bits << 1 | octet >> shift & 1
         symbol = _SYMBOLS.get(bits)
         if symbol == END_OF_STRING:
             raise _damaged()
         if symbol is not None:
             text += bytes([symbol])
             bits = 1
-    _steps[key] = (bits, text)
-    return bits, text
+    if bits not in _state_bits:
+        _state_bits.append(bits)
+        _steps.append([None] * 256)
+    step = _steps[state][octet] = (_state_bits.index(bits), text)
+    return step
 
 
 class Decoder:
@@ -111,7 +116,7 @@ class Decoder:
         """Raises Http2Error."""
         table = self._table
         headers: Headers = []
-        size = offset = 0
+        offset = 0
         end = len(block)
         try:
             while offset < end:
@@ -138,12 +143,12 @@ class Decoder:
                         header = (name, value)
                         if mask == 63:
                             self._remember(header)
-                size += len(header[0]) + len(header[1]) + ENTRY_OVERHEAD
-                if size > MAX_HEADER_BYTES:
-                    raise _damaged()
                 headers.append(header)
         except IndexError:
             raise _damaged() from None
+        # Indexed fields share their bytes, so the count and the block's own length bound the memory.
+        if len(headers) > MAX_HEADERS:
+            raise _damaged()
         return headers
 
     def _remember(self, header: tuple[bytes, bytes]) -> None:

@@ -75,8 +75,9 @@ class Alarms:
         self.due: dict[asyncio.Future[None], float] = {}
         self._ticking_in: asyncio.AbstractEventLoop | None = None
 
-    def set(self, loop: asyncio.AbstractEventLoop, when: float) -> "asyncio.Future[None]":
+    def set(self, when: float) -> "asyncio.Future[None]":
         """The caller removes the waiter from `due` when it wakes."""
+        loop = asyncio.get_running_loop()
         waiter: asyncio.Future[None] = loop.create_future()
         self.due[waiter] = when
         if self._ticking_in is not loop:

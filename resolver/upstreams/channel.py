@@ -10,6 +10,7 @@ from resolver.upstreams.attempt import Attempt
 MAX_CONNECTIONS: Final = 32
 # NAT routers forget an idle connection without telling either end.
 IDLE_SECONDS: Final = 60.0
+CLOSED: Final = "the upstream is no longer in use"
 
 
 class Connection(asyncio.Protocol):
@@ -119,11 +120,14 @@ class Channel:
         self._dial = dial
         self._dialling: asyncio.Task[None] | None = None
         self._dispatching = False
+        self._closed = False
 
     def send(self, attempt: Attempt) -> None:
         connection = self._with_room(attempt.sent_at)
         if connection is not None:
             connection.transmit(attempt)
+        elif self._closed:
+            attempt.finish(b"", ConnectionError(CLOSED))
         else:
             attempt.holder = self
             self.queue[attempt] = None
@@ -146,10 +150,10 @@ class Channel:
         """Dialling has its own time limit."""
 
     def close(self) -> None:
-        error = ConnectionError("the upstream is no longer in use")
+        self._closed = True
+        error = ConnectionError(CLOSED)
         if self._dialling is not None:
             self._dialling.cancel()
-            self._dialling = None
         self._fail_queue(error)
         for connection in [*self.open, *self.retiring]:
             connection.channel = None
@@ -185,11 +189,11 @@ class Channel:
             if connection.retired:
                 raise ConnectionError("the server closed the connection")
         except OSError as error:
-            self._dialling = None
             if not self.open:
                 self._fail_queue(error)
             return
-        self._dialling = None
+        finally:
+            self._dialling = None
         connection.channel = self
         self.open.append(connection)
         self.dispatch()

@@ -18,6 +18,7 @@ from resolver.wire.outgoing import build_query
 # Under the five seconds that stub resolvers wait, so that they hear why.
 GIVE_UP_SECONDS: Final = 4.5
 MAX_TRIES_PER_UPSTREAM: Final = 3
+ANSWERS: Final = frozenset([NOERROR, NXDOMAIN, YXDOMAIN])
 RCODE_NAMES: Final = {1: "FORMERR", 2: "SERVFAIL", 4: "NOTIMP", 5: "REFUSED"}
 # Extended errors with which a validating or filtering resolver fails a name on purpose.
 FILTERED: Final = frozenset(range(codes.EDE_BLOCKED, codes.EDE_FILTERED + 1))
@@ -39,40 +40,48 @@ class Route:
 class Inquiry:
     """An overdue attempt stays open while the next is made, so a slow answer still counts."""
 
-    __slots__ = ("_failure", "_flags", "_name", "_open", "_refusal", "_routes", "_rtype")
+    __slots__ = (
+        "_failure",
+        "_flags",
+        "_name",
+        "_open",
+        "_refusal",
+        "_routes",
+        "_rtype",
+        "_tried",
+        "_upstreams",
+    )
 
-    def __init__(self, name: bytes, rtype: int, flags: int) -> None:
+    def __init__(self, upstreams: list[Upstream], name: bytes, rtype: int, flags: int) -> None:
+        self._upstreams = upstreams
         self._name = name
         self._rtype = rtype
         self._flags = flags
-        self._routes: list[Route] = []
+        self._tried = 0
+        self._routes: list[Route] = []  # Follow-ups at the front, and retries at the back.
         self._open: dict[Attempt, Route] = {}
         self._failure: tuple[int, str] | None = None
         self._refusal: Message | None = None
 
-    async def run(self, upstreams: list[Upstream], budget: Budget, clock: Clock, alarms: Alarms) -> Message:
-        loop = asyncio.get_running_loop()
+    async def run(self, budget: Budget, clock: Clock, alarms: Alarms) -> Message:
         now = time.monotonic()
-        give_up = now + min(GIVE_UP_SECONDS, budget.deadline - clock.monotonic())
-        untried = iter(upstreams)
+        # The budget's clock may not be the real one.
+        skew = clock.monotonic() - now
+        give_up = now + GIVE_UP_SECONDS
+        if budget.deadline - skew < give_up:
+            give_up = budget.deadline - skew
         attempts = self._open
-        retries: list[Route] = []
         try:
             while True:
-                if self._routes:
-                    route: Route | None = self._routes.pop()
-                elif (upstream := next(untried, None)) is not None:
-                    route = Route(upstream, upstream.channel)
-                else:
-                    route = retries.pop(0) if retries else None
+                route = self._next_route()
+                due = give_up
                 if route is not None:
-                    budget.spend_query(clock.monotonic())
+                    budget.spend_query(now + skew)
                     route.tries += 1
-                    waiter = alarms.set(loop, min(give_up, now + route.upstream.patience() * route.tries))
-                elif attempts:
-                    waiter = alarms.set(loop, give_up)
-                else:
+                    due = now + route.upstream.patience * route.tries
+                elif not attempts:
                     break
+                waiter = alarms.set(due if due < give_up else give_up)
                 for attempt in attempts:
                     attempt.waiter = waiter
                 latest = None if route is None else self._send(route, now, waiter)
@@ -81,18 +90,14 @@ class Inquiry:
                 finally:
                     del alarms.due[waiter]
                 now = time.monotonic()
-                ended = [attempt for attempt in attempts if attempt.holder is None]
-                for attempt in ended:
-                    message = self._judge(attempt, attempts.pop(attempt), now)
-                    if message is not None:
-                        return message
-                if route is not None and latest is not None and latest.holder is not None and not ended:
-                    latest.holder.overdue(latest)
-                    route.upstream.failed(TimeoutError("no reply"), latest.sent_at, now)
-                    if route.tries < MAX_TRIES_PER_UPSTREAM:
-                        retries.append(route)
-                elif retries:
-                    retries = [retry for retry in retries if retry in attempts.values()]
+                for attempt in list(attempts):
+                    if attempt.holder is None:
+                        latest = None
+                        message = self._judge(attempt, attempts.pop(attempt), now)
+                        if message is not None:
+                            return message
+                if latest is not None:
+                    self._overdue(latest, now)
                 if now >= give_up:
                     break
         finally:
@@ -103,6 +108,23 @@ class Inquiry:
         raise ResolveError(
             *self._failure or (codes.EDE_NO_REACHABLE_AUTHORITY, "no upstream replied in time")
         )
+
+    def _next_route(self) -> Route | None:
+        """A follow-up to a reply, else an upstream not yet asked, else a retry."""
+        routes = self._routes
+        if self._tried < len(self._upstreams) and (not routes or routes[0].tries):
+            upstream = self._upstreams[self._tried]
+            self._tried += 1
+            return Route(upstream, upstream.channel)
+        return routes.pop(0) if routes else None
+
+    def _overdue(self, attempt: Attempt, now: float) -> None:
+        route = self._open[attempt]
+        if attempt.holder is not None:
+            attempt.holder.overdue(attempt)
+        route.upstream.failed(TimeoutError("no reply"), attempt.sent_at, now)
+        if route.tries < MAX_TRIES_PER_UPSTREAM:
+            self._routes.append(route)
 
     def _send(self, route: Route, now: float, waiter: "asyncio.Future[None]") -> Attempt:
         upstream = route.upstream
@@ -123,10 +145,12 @@ class Inquiry:
             except MalformedPacket as problem:
                 error = ConnectionError(f"a malformed reply: {problem}")
             else:
-                if not message.flags & TC and self._settles(message):
+                if not message.flags & TC and (message.rcode in ANSWERS or self._is_verdict(message)):
                     upstream.succeeded(attempt.sent_at, now)
                     return message
                 error = self._follow_up(message, route)
+        if route in self._routes:
+            self._routes.remove(route)  # It was not silent after all.
         if error is None:
             return None
         if route.channel is upstream.channel:
@@ -136,10 +160,7 @@ class Inquiry:
         self._note(upstream, describe(error))
         return None
 
-    def _settles(self, message: Message) -> bool:
-        rcode = message.rcode
-        if rcode in (NOERROR, NXDOMAIN, YXDOMAIN):
-            return True
+    def _is_verdict(self, message: Message) -> bool:
         verdicts = FILTERED if self._flags & CD else BOGUS_OR_FILTERED
         return any(code in verdicts for code, _ in message.extended_errors())
 
@@ -149,10 +170,10 @@ class Inquiry:
         if message.flags & TC:
             if upstream.after_truncation is None or route.channel is upstream.after_truncation:
                 return ConnectionError("a truncated reply on a stream")
-            self._routes.append(Route(upstream, upstream.after_truncation, route.edns))
+            self._routes.insert(0, Route(upstream, upstream.after_truncation, route.edns))
             return None
         if message.rcode == FORMERR and message.options is None and route.edns:
-            self._routes.append(Route(upstream, route.channel, edns=False))  # RFC 6891 7
+            self._routes.insert(0, Route(upstream, route.channel, edns=False))  # RFC 6891 7
             return None
         if not self._flags & CD:
             self._refusal = message

@@ -51,13 +51,13 @@ class UpstreamPool:
 
     def ask(self, name: bytes, rtype: int, budget: Budget) -> Coroutine[Any, Any, Message]:
         """Asks for unvalidated data. Raises ResolveError unless some upstream answers or blocks the name."""
-        inquiry = Inquiry(name, rtype, RD | CD)
-        return inquiry.run(self._ranked(name, rtype), budget, self._clock, self._alarms)
+        inquiry = Inquiry(self._ranked(name, rtype), name, rtype, RD | CD)
+        return inquiry.run(budget, self._clock, self._alarms)
 
     def ask_validated(self, name: bytes, rtype: int, budget: Budget) -> Coroutine[Any, Any, Message]:
         """Asks for the upstream's own verdict, which may be SERVFAIL or REFUSED."""
-        inquiry = Inquiry(name, rtype, RD | AD)
-        return inquiry.run(self._ranked(name, rtype), budget, self._clock, self._alarms)
+        inquiry = Inquiry(self._ranked(name, rtype), name, rtype, RD | AD)
+        return inquiry.run(budget, self._clock, self._alarms)
 
     def health(self) -> list[UpstreamHealth]:
         return [upstream.health() for upstream in self._upstreams]
@@ -70,21 +70,21 @@ class UpstreamPool:
 
     def _ranked(self, name: bytes, rtype: int) -> list[Upstream]:
         upstreams = self._upstreams
-        if upstreams[0].error is None:
+        if upstreams[0].in_favour:
             return upstreams
         ranked = sorted(upstreams, key=lambda upstream: (upstream.error is not None, -upstream.answered_at))
-        healthy = [upstream for upstream in upstreams if upstream.error is None]
-        if not healthy:
+        favoured = [upstream for upstream in upstreams if upstream.in_favour]
+        if not favoured:
             return ranked
         # Find out whether a preferred upstream is back, while no client waits for it.
         now = time.monotonic()
-        for upstream in upstreams[: upstreams.index(healthy[0])]:
+        for upstream in upstreams[: upstreams.index(favoured[0])]:
             if now >= upstream.probe_at:
                 upstream.postpone_probe(now)
                 probe = asyncio.get_running_loop().create_task(self._ask_aside([upstream], name, rtype))
                 self._probes.add(probe)
                 probe.add_done_callback(self._probes.discard)
-        return healthy + ranked[len(healthy) :]
+        return favoured + [upstream for upstream in ranked if not upstream.in_favour]
 
     async def _find_host(self, host: str) -> list[str]:
         name = b"".join(bytes([len(label)]) + label for label in host.encode().split(b".")) + b"\0"
@@ -102,7 +102,7 @@ class UpstreamPool:
         ]
 
     async def _ask_aside(self, upstreams: list[Upstream], name: bytes, rtype: int) -> Message | None:
-        inquiry = Inquiry(name, rtype, RD | CD)
+        inquiry = Inquiry(upstreams, name, rtype, RD | CD)
         with suppress(ResolveError):
-            return await inquiry.run(upstreams, Budget(self._clock.monotonic()), self._clock, self._alarms)
+            return await inquiry.run(Budget(self._clock.monotonic()), self._clock, self._alarms)
         return None

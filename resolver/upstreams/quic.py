@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import socket
 import ssl
-from typing import Any, Final, cast
+from typing import Any, Final
 
 from aioquic.asyncio.protocol import QuicConnectionProtocol
 from aioquic.quic import events
@@ -25,7 +26,7 @@ logging.getLogger("quic").disabled = True
 
 
 class DoqConnection(Connection):
-    def __init__(self, address: UpstreamAddress, trust: Trust) -> None:
+    def __init__(self, connected: socket.socket, address: UpstreamAddress, trust: Trust) -> None:
         super().__init__(MAX_IN_FLIGHT)
         configuration = QuicConfiguration(
             alpn_protocols=["doq"],
@@ -34,7 +35,7 @@ class DoqConnection(Connection):
             migrate_to_preferred_address=False,
         )
         self._quic = QuicConnection(configuration=configuration)
-        self.wire = _Wire(self._quic, self)
+        self.wire = _Wire(self._quic, self, connected)
         self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._name = address.certificate_name
         self._trust = trust
@@ -101,25 +102,30 @@ class DoqConnection(Connection):
 class _ToPeer(asyncio.DatagramTransport):
     """aioquic names the peer of every datagram, which a connected socket does not allow."""
 
-    def __init__(self, connected: asyncio.DatagramTransport) -> None:
+    def __init__(self, connected: socket.socket, wire: "_Wire") -> None:
         super().__init__()
         self._connected = connected
+        self._wire = wire
 
     def sendto(self, data: Any, addr: Any = None) -> None:
-        if not self._connected.is_closing():
-            self._connected.sendto(data)
+        try:
+            self._connected.send(data)
+        except BlockingIOError:
+            pass  # QUIC sends it again.
+        except OSError as error:
+            asyncio.get_running_loop().call_soon(self._wire.error_received, error)
 
 
 class _Wire(QuicConnectionProtocol):
-    def __init__(self, quic: QuicConnection, owner: DoqConnection) -> None:
+    def __init__(self, quic: QuicConnection, owner: DoqConnection, connected: socket.socket) -> None:
         super().__init__(quic)
+        super().connection_made(_ToPeer(connected, self))
         self._owner = owner
 
     def transmit_soon(self) -> None:
         self._transmit_soon()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(_ToPeer(cast(asyncio.DatagramTransport, transport)))
         self._owner.connection_made(transport)
 
     def quic_event_received(self, event: events.QuicEvent) -> None:
@@ -130,8 +136,8 @@ class _Wire(QuicConnectionProtocol):
 
 
 async def open_quic(host: str, address: UpstreamAddress, trust: Trust) -> Connection:
-    connection = DoqConnection(address, trust)
     connected = connected_socket(host, address.port)
+    connection = DoqConnection(connected, address, trust)
     try:
         await asyncio.get_running_loop().create_datagram_endpoint(lambda: connection.wire, sock=connected)
         connection.wire.connect(connected.getpeername())

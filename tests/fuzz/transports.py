@@ -11,7 +11,7 @@ if __name__ == "__main__":
 with atheris.instrument_imports(include=["resolver"]) if __name__ == "__main__" else nullcontext():
     from feeds.errors import ConfigError
     from resolver.http2 import frames
-    from resolver.http2.headers import MAX_HEADER_BYTES, Decoder
+    from resolver.http2.headers import Decoder
     from resolver.listeners.doh.opening import OpeningSession
     from resolver.listeners.endpoints import parse_endpoint, parse_url
     from resolver.listeners.proxy import BadProxyHeader, forwarded_client, read_stream_header
@@ -88,7 +88,7 @@ def hear(connection, data, size):
 
 def compare_headers(blocks):
     """Whatever we accept, the hpack library reads the same way."""
-    ours, theirs = Decoder(), hpack.Decoder(MAX_HEADER_BYTES)
+    ours, theirs = Decoder(), hpack.Decoder(1 << 30)
     with suppress(frames.Http2Error):
         for block in blocks:
             assert ours.decode(block) == theirs.decode(block, raw=True)

@@ -11,14 +11,18 @@ from types import SimpleNamespace
 
 import dns.message
 import dns.name
+import dns.rdatatype
 import dns.rrset
 import trustme
 
 from feeds.addresses import Networks, unpack
+from feeds.names import to_wire
 from resolver.answer import Budget
 from resolver.listeners import streams
 from resolver.listeners.proxy import SIGNATURE
 from resolver.settings import AccessSettings, ListenSettings
+from resolver.wire.codes import RD
+from resolver.wire.outgoing import build_query
 
 MEDIA_TYPE = "application/dns-message"
 HOST_NAME = "dns.example"
@@ -36,7 +40,7 @@ def free_port():
 
 
 def query(name, rtype="A", message_id=0):
-    return dns.message.make_query(name, rtype, id=message_id).to_wire()
+    return build_query(message_id, to_wire(name), dns.rdatatype.from_text(rtype), RD, edns=False)
 
 
 def framed(packet):
@@ -89,13 +93,6 @@ async def read_to_end(reader):
         except (ConnectionError, ssl.SSLError):
             pass
     return data
-
-
-async def run(*command):
-    process = await asyncio.create_subprocess_exec(
-        *map(str, command), stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
-    )
-    return (await process.communicate())[0].decode(errors="replace")
 
 
 class Authority:

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from contextlib import asynccontextmanager
 
 import pytest
@@ -96,6 +97,25 @@ async def test_a_client_that_acknowledges_nothing_is_dropped_for_room(serve, mon
             client.send(framed(query("big.test")))
         await until(lambda: server.service.queries and not server.listeners.connections)
     assert server.service.queries <= 20
+
+
+async def test_a_damaged_handshake_harms_nobody_else(serve, pool_of):
+    server = await serve(idle_seconds=0.2)
+    for place in (0, 5, 6, 20, 130, 400):
+        connection = QuicConnection(configuration=QuicConfiguration(alpn_protocols=["doq"]))
+        address = ("127.0.0.1", server.doq)
+        connection.connect(address, now=0)
+        with socket.socket(type=socket.SOCK_DGRAM) as client:
+            client.setblocking(False)
+            client.sendto(connection.datagrams_to_send(now=0)[0][0], address)
+            retry = await asyncio.get_running_loop().sock_recv(client, 2000)
+            connection.receive_datagram(retry, address, now=0)
+            packet = bytearray(connection.datagrams_to_send(now=0)[0][0])
+            packet[place] ^= 0x4F
+            for junk in (packet, packet[:place], b""):
+                client.sendto(junk, address)
+    assert (await ask(pool_of(f"quic://127.0.0.1:{server.doq}"), "a.test")).answer
+    await until(lambda: not server.listeners.connections)
 
 
 async def test_connections_count_towards_the_shared_limit(serve):

@@ -5,6 +5,7 @@ import functools
 import http.server
 import json
 import os
+import socket
 import subprocess
 import threading
 from types import SimpleNamespace
@@ -19,7 +20,7 @@ from tests.hierarchy.standard import standard_internet
 from tests.hierarchy.zones import Zone
 from tests.node import LOOKFIRST, Node
 from tests.transports.http2 import get_path
-from tests.transports.kit import MEDIA_TYPE, addresses_in, answer_text, ask, query
+from tests.transports.kit import MEDIA_TYPE, addresses_in, answer_text, ask, query, until
 
 
 def output_of(*command, **options):
@@ -185,3 +186,31 @@ async def test_unbound_as_the_upstream(internet, authority, scheme):
         replies = await asyncio.gather(*(ask(pool, f"n{n}.wild.signed.example") for n in range(300)))
         pool.close()
     assert all(addresses_in(reply) == ["192.0.2.4"] for reply in replies)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+async def test_dnsdist_as_our_doh_upstream_and_as_a_proxy_in_front_of_us(serve, pool_of, authority, tmp_path):
+    server = await serve(access={"trusted_proxies": ("127.0.0.2",), "proxy_protocol": True})
+    port = free_port()
+    config = tmp_path / "dnsdist.conf"
+    config.write_text(f"""
+        setSecurityPollSuffix("")
+        setLocal("127.0.0.1:{free_port()}")
+        addDOHLocal("127.0.0.1:{port}", "{authority.certificate}", "{authority.private_key}", "/dns-query")
+        newServer({{address="127.0.0.1:{server.tcp}", source="127.0.0.2",
+                    useProxyProtocol=true, tcpOnly=true}})
+        getServer(0):setUp()
+    """)
+    command = [needs.program("dnsdist"), "--supervised", "--disable-syslog", "-C", config]
+    dnsdist = await asyncio.create_subprocess_exec(*command, stdout=subprocess.DEVNULL)
+    try:
+        await until(lambda: is_listening(port))
+        reply = await ask(pool_of(f"https://127.0.0.1:{port}"), "who.test", 16)
+    finally:
+        dnsdist.kill()
+        await dnsdist.wait()
+    assert reply.answer[0].rdatas[0][1:] == b"127.0.0.1 tcp"

@@ -135,6 +135,29 @@ async def test_a_failed_upstream_is_passed_over_and_taken_back(mock, pool_of, im
     assert pool.health()[0]["healthy"]
 
 
+async def test_an_upstream_that_is_always_slow_gives_way_to_a_quick_one(mock, pool_of, monkeypatch):
+    async def dawdle(packet):
+        await asyncio.sleep(0.11)
+        return [reply_to(packet, "192.0.2.1")]
+
+    monkeypatch.setattr("resolver.upstreams.upstream.SLOW_SECONDS", 0.1)
+    pool = pool_of((await mock(dawdle)).url("udp"), (await mock(answers("192.0.2.2"))).url("udp"))
+    await asyncio.gather(*(ask(pool, f"n{n}.example") for n in range(3)))
+    assert addresses_in(await ask(pool, "a.example")) == ["192.0.2.2"]
+    assert pool.health()[0]["healthy"]
+
+
+async def test_closing_ends_queries_in_flight_and_opens_nothing_more(mock, pool_of):
+    first, second = await mock(silence), await mock(answers("192.0.2.2"))
+    pool = pool_of(first.url("udp"), second.url("udp"))
+    asking = asyncio.create_task(ask(pool, "a.example"))
+    await until(lambda: first.datagrams)
+    pool.close()
+    with pytest.raises(ResolveError, match="no longer in use"):
+        await asking
+    assert not second.datagrams
+
+
 async def test_refusals_end_after_one_try_each_and_recovery_is_immediate(mock, pool_of):
     server = await mock(answers(rcode=5))
     pool = pool_of(server.url("udp"))

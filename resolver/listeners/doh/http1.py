@@ -7,13 +7,13 @@ from typing import Final
 
 import httptools
 
+from resolver.http2.headers import MAX_HEADER_BYTES, MAX_HEADERS, Headers
 from resolver.listeners.doh.requests import Refusal, Requests, answer_headers, too_large, unanswered
 from resolver.listeners.session import MAX_QUERY_BYTES, WRITE_BYTES, Link, Session
 from resolver.service import Service
 from resolver.wire.reply import lifetime
 
-MAX_REQUEST_BYTES: Final = 16384 + MAX_QUERY_BYTES
-MAX_HEADERS: Final = 100
+MAX_REQUEST_BYTES: Final = MAX_HEADER_BYTES + MAX_QUERY_BYTES
 # The parser reads all that it is given, so this bounds how many requests can queue.
 SLICE_BYTES: Final = 1024
 
@@ -24,7 +24,7 @@ class Request:
     def __init__(self) -> None:
         self.method = b""
         self.target = b""
-        self.headers: list[tuple[bytes, bytes]] = []
+        self.headers: Headers = []
         self.body = b""
         self.keep_alive = False
         self.refusal: Refusal | None = None
