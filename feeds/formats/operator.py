@@ -1,7 +1,7 @@
 """The entries of the operator's `allow` and `deny` settings: any one-line rule that a list may hold."""
 
 from feeds.errors import ConfigError
-from feeds.formats.lines import LineParser
+from feeds.formats.entries import parse_entry
 from feeds.formats.rules import (
     ALLOW,
     KEEP,
@@ -12,6 +12,7 @@ from feeds.formats.rules import (
     Rule,
     Skip,
     host_rule,
+    plain_form,
 )
 from feeds.names import InvalidName, normalise
 
@@ -22,13 +23,7 @@ def parse_operator_rule(entry: str, action: str, key: str = "the rule") -> Rule:
     """`action` is "allow" or "block". `key` names the setting in errors."""
     entry = entry.strip()
     try:
-        if not entry or "\n" in entry:
-            raise Skip("not one line of text")
-        ((target, form),) = LineParser().parse_entry(entry)
-        if form.scope == URL:
-            target, form = host_rule(target.partition("/")[0], SUBTREE)
-        if form.scope == URL_TREE:
-            raise Skip("has a path, which DNS cannot see")
+        target, form = single_rule(entry)
     except Skip as skip:
         raise ConfigError(f"{key}: {_cause(entry, skip)}. Write a rule like {EXAMPLES}") from None
     if form.badfilter:
@@ -38,6 +33,16 @@ def parse_operator_rule(entry: str, action: str, key: str = "the rule") -> Rule:
     if action == ALLOW and form.action == REWRITE:
         raise ConfigError(f"{key}: {entry[:80]!r} is a rewrite; move it to deny")
     return target, form._replace(action=ALLOW) if action == ALLOW and form.action != KEEP else form
+
+
+def single_rule(entry: str) -> Rule:
+    """A pasted URL stands for its host. Raises Skip."""
+    if not entry or "\n" in entry:
+        raise Skip("not one line of text")
+    target, form = parse_entry(entry, plain_form(SUBTREE))
+    if form.scope == URL_TREE:
+        raise Skip("has a path, which DNS cannot see")
+    return host_rule(target.partition("/")[0], SUBTREE) if form.scope == URL else (target, form)
 
 
 def _cause(entry: str, skip: Skip) -> str:

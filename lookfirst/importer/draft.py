@@ -9,8 +9,8 @@ from feeds import categories
 from feeds.addresses import pack, parse_network, unpack
 from feeds.catalogue import CATALOGUE, DEFAULT_NAMES
 from feeds.errors import UserError
-from feeds.formats.operator import parse_operator_rule
-from feeds.formats.rules import Form
+from feeds.formats.operator import parse_operator_rule, single_rule
+from feeds.formats.rules import Form, Skip, looks_like_address
 from feeds.names import normalise
 from feeds.settings import FeedSettings, GroupSettings, check_together, is_url
 from feeds.status import shown_source
@@ -52,7 +52,7 @@ class Draft:
     def trying(self, what: str) -> Iterator[None]:
         try:
             yield
-        except UserError as error:
+        except (UserError, Skip) as error:
             self.leave(what, str(error))
 
     def add_feed(self, source: str, title: str, *, allows: bool) -> dict[str, Any] | None:
@@ -80,7 +80,8 @@ class Draft:
     def add_rule(self, scope: dict[str, Any], rule: str, *, allows: bool) -> None:
         """`scope` is `self.filter` or a group."""
         with self.trying(f"the rule {rule}"):
-            parse_operator_rule(rule, "allow" if allows else "block", "we cannot apply it")
+            single_rule(rule)
+            parse_operator_rule(rule, "allow" if allows else "block")
             scope.setdefault("allow" if allows else "deny", []).append(rule)
 
     def add_group(self, name: str, clients: Sequence[str], token: str = "") -> dict[str, Any] | None:
@@ -97,7 +98,11 @@ class Draft:
                 networks.append(client)
         if not networks and not token:
             return None
-        name = _unused(_one_line(name)[:56] or "group", {group["name"] for group in self.groups})
+        # A rule's `$client` would take a name like "2024" for an address.
+        name = _one_line(name)[:48] or "group"
+        name = _unused(
+            f"group-{name}" if looks_like_address(name) else name, {group["name"] for group in self.groups}
+        )
         group = {"name": name, "clients": networks} | ({"token": token} if token else {})
         with self.trying(f"the group {name}"):
             from_mapping(GroupSettings, group)
@@ -148,7 +153,10 @@ class Draft:
         """The settings as a mapping, checked as a whole."""
         scopes = [self.filter, *self.groups]
         _keep_exceptions_on_top(scopes)
-        if not any(feed["category"] == categories.THREAT for feed in self.feeds):
+        kinds = {feed["category"] for feed in self.feeds}
+        if kinds >= {categories.THREAT, categories.ALLOW}:
+            self.differences.append("An allow list does not lift a threat list's entries; filter.allow does.")
+        if categories.THREAT not in kinds:
             extra = ", ".join(name for name in DEFAULT_NAMES if CATALOGUE[name].category != "ads")
             self.differences.append(
                 'Link verdicts need threat lists. Set category = "threat" on any of yours that are, '
