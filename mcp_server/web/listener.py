@@ -39,20 +39,31 @@ class BoundedConnection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)  # Trailers count too: the parser keeps them as it does headers.
         super().data_received(data)
-        if self in self._idle and not (self.cycle and self.cycle.more_body):
-            self._head_bytes += len(data)
-            if self._head_bytes > MAX_HEAD_BYTES:
-                self._drop()
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._drop()
 
     def on_headers_complete(self) -> None:
+        self._head_bytes = 0
         self._wait(BODY_SECONDS + 1)  # The perimeter answers 408 first.
         super().on_headers_complete()
 
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
     def on_message_complete(self) -> None:
-        if self.cycle and not self.cycle.response_complete:
-            self._stop_waiting()
         super().on_message_complete()
+        self._stop_waiting_if_our_turn()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._wait(IDLE_SECONDS)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._stop_waiting_if_our_turn()
 
     def on_response_complete(self) -> None:
         if not self.pipeline and self in self.connections:
@@ -61,8 +72,13 @@ class BoundedConnection(HttpToolsProtocol):
 
     def _wait(self, seconds: float) -> None:
         self._stop_waiting()
-        self._head_bytes = 0
         self._idle[self] = self.loop.call_later(seconds, self._drop)
+
+    def _stop_waiting_if_our_turn(self) -> None:
+        if self.cycle and not (
+            self.cycle.more_body or self.cycle.response_complete or self.flow.write_paused
+        ):
+            self._stop_waiting()
 
     def _stop_waiting(self) -> None:
         if timer := self._idle.pop(self, None):

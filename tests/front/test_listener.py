@@ -25,7 +25,8 @@ async def measure_body(scope, receive, send):
     body = await Request(scope, receive).body()
     if body == b"slow":
         await asyncio.sleep(0.3)
-    await PlainTextResponse(f"{len(body)} bytes.")(scope, receive, send)
+    padding = " " * 4_000_000 if body == b"large" else ""
+    await PlainTextResponse(f"{len(body)} bytes.{padding}")(scope, receive, send)
 
 
 @pytest.fixture
@@ -63,8 +64,22 @@ async def test_a_slow_tool_is_not_taken_for_an_idle_client(send, monkeypatch):
     assert b"1 bytes." in await reader.readuntil(b"4 bytes.")
 
 
-async def test_an_endless_header_is_cut_off(send):
-    assert await is_dropped(await send(b"GET / HTTP/1.1\r\nCookie: " + b"x" * 400_000))
+@pytest.mark.parametrize(
+    "start",
+    [b"GET / HTTP/1.1\r\n", b"POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n"],
+    ids=["header", "trailer"],
+)
+async def test_an_endless_header_is_cut_off(send, start):
+    async with asyncio.timeout(listener.IDLE_SECONDS / 2):
+        assert await is_dropped(await send(start + b"Cookie: " + b"x" * 1_000_000))
+
+
+async def test_a_client_that_never_reads_is_dropped(send, monkeypatch):
+    monkeypatch.setattr(listener, "IDLE_SECONDS", 0.05)
+    reader = await send((HEAD % 5 + b"large") * 20)
+    await asyncio.sleep(0.5)
+    with contextlib.suppress(ConnectionResetError):
+        assert (await reader.read()).count(b"200 OK") < 20
 
 
 @pytest.mark.parametrize("sent", [b"", HEAD % 10 + b"x"], ids=["idle", "dribbling"])

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -152,3 +154,14 @@ async def test_stdio_fetches_missing_lists_in_the_background(tmp_path, internet)
     assert early["degraded"]
     assert early["advice"] != "ok_to_open"
     assert not late["degraded"]
+
+
+def test_stdio_starts_without_the_engine_the_database_or_anything_that_windows_lacks():
+    script = "import sys, lookfirst.commands.mcp, lookfirst.stdio; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"uvloop", "sqlalchemy", "httpx", "dns", "engine.context"} & set(loaded.stdout.split())
+
+
+def test_stdio_ends_quietly_when_its_client_does(tmp_path):
+    done = Node(tmp_path).cli("mcp", input="")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
