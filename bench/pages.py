@@ -30,10 +30,18 @@ def code_blocks(page: LabelledPage) -> list[list[str]]:
     document = turbohtml.parse(page.html)
     for line_break in document.select("pre br"):
         line_break.replace_with(turbohtml.Text("\n"))
-    for line in document.select("pre div"):
+    for line in document.select("pre div, pre span.line"):
         line.append(turbohtml.Text("\n"))
     listings = [pre.text for pre in document.select("pre")]
     return [_lines(text) for text in listings if text.strip() and "".join(text.split()) in reference]
+
+
+def without_line_numbers(block: list[str]) -> list[str]:
+    """Some references took in the gutter, whose numbers 1, 2, 3 are no part of the code."""
+    numbered = [(str(number), line) for number, line in enumerate(block, 1)]
+    if not all(line.startswith(number) for number, line in numbered):
+        return block
+    return _lines("\n".join(line.removeprefix(number) for number, line in numbered)) or block
 
 
 def is_intact(block: list[str], output: list[str]) -> bool:
@@ -78,7 +86,9 @@ def main() -> None:
             scores["all"].append(score)
             scores.get(page.type, scores["other"]).append(score)
             readings = _lines(text), _lines(_QUOTE_MARKS.sub("", text))
-            intact += [any(is_intact(block, lines) for lines in readings) for block in listings]
+            for block in listings:
+                forms = block, without_line_numbers(block)
+                intact.append(any(is_intact(form, lines) for form in forms for lines in readings))
         means = " | ".join(f"{statistics.mean(values):.3f}" for values in scores.values())
         cpu = 1000 * seconds[name] / len(pages)
         print(f"| {name} | {means} | {statistics.mean(intact):.1%} | {cpu:.1f} |")

@@ -14,6 +14,8 @@ from engine.links.url import InvalidUrl, Url
 from engine.lookup import Caller
 from feeds.addresses import is_private
 
+# No list holds it: the resolver itself refuses it, without sending anything.
+TEST_NAME = "blocked.lookfirst.test"
 _SHORT_TARGET = re.compile(r"/[\w/-]{1,24}")
 
 
@@ -36,7 +38,11 @@ async def objections(
             continue
         if trail.verdict == "DANGEROUS":
             found.append(Objection(url, trail.verdict, trail.reason))
-        elif _is_short_link(trail) or (certain and follow and not _is_local(trail.url)):
+        elif (
+            trail.url.host == TEST_NAME
+            or _is_short_link(trail)
+            or (certain and follow and not _is_local(trail.url))
+        ):
             to_follow.append(url)
         elif certain and trail.verdict != "SAFE" and not _is_local(trail.url):
             found.append(Objection(url, trail.verdict, trail.reason))

@@ -108,6 +108,8 @@ def test_a_warning_beside_the_text_is_kept(notice):
         "def brew():\n    return 1</pre></div></div>",
         '<div class="highlight-python"><table class="highlighttable"><tr><td><pre>1\n2</pre>'
         "<td><pre>def brew():\n    return 1</pre></table></div>",
+        '<pre data-lang="python"><div><i>1</i><div>def brew():</div></div>'
+        "<div><i>2</i><div>    return 1</div></div></pre>",
         '<ol><li>Run<pre class="language-python">def brew():\n    return 1</pre></ol>',
         "<table><tr><th>How<th>Code<tr><td>So<td>"
         '<pre class="language-python">def brew():\n    return 1</pre></table>',
@@ -124,7 +126,7 @@ def test_code_keeps_its_lines_indentation_and_language(listing):
 @given(st.lists(st.text("ab`|*<&> \t#-", max_size=8), max_size=5))
 @settings(max_examples=40)
 def test_any_code_comes_back_unchanged(lines):
-    code = "\n".join(["first", *lines, "last"])
+    code = "\n".join(["first", "", "", "", *lines, "last"])
     escaped = code.replace("&", "&amp;").replace("<", "&lt;")
     assert listings(article(f"<pre>{escaped}</pre>")) == [("", code + "\n")]
 
@@ -135,9 +137,24 @@ def test_output_set_in_a_box_inside_a_listing_leaves_its_spaces_alone():
 
 
 def test_spacing_tricks_come_out_as_plain_paragraphs():
-    assert read("<div>One<br>\n<br><br>two&nbsp;cups<br>three</div><p>&nbsp;</p>").markdown == (
-        "One\n\ntwo cups  \nthree"
+    assert read("<div>One<br>\n<br><br>two&nbsp;cups<br>three</div><p><span> </span></p>4").markdown == (
+        "One\n\ntwo cups  \nthree\n\n4"
     )
+
+
+def test_signatures_and_a_closing_table_are_kept():
+    entries = "".join(
+        f"<dl><dt>pour_{n}()</dt><dd><p>{SENTENCE * 3}</p><p>New in 3.{n}</p></dd></dl>" for n in range(9)
+    )
+    table = "<table><tr><th>Flag<th>Use<tr><td>-q<td>quiet</table>"
+    markdown = read(f'<nav>{MENU}</nav><div role="main">{PROSE}{entries}{table}</div>').markdown
+    assert all(f"pour_{n}()" in markdown and f"New in 3.{n}" in markdown for n in range(9))
+    assert markdown.endswith("-q | quiet |")
+
+
+def test_a_line_of_code_that_starts_with_1_keeps_it():
+    listing = '<pre><span class="line"><span>1</span><span> + x</span></span></pre>'
+    assert listings(article(listing)) == [("", "1 + x\n")]
 
 
 def test_a_bar_in_a_cell_stays_in_its_cell():
@@ -184,6 +201,8 @@ def test_formulas_and_powers_keep_their_meaning():
         '<div style="background:#fff"><p>Stir.<span style="color:white">{}</span></p></div>',
         '<p style="color:#ffffff">{}</p>',
         "<style>body {{background:#fff}} .x {{color:#FFF}}</style><p class=x>{}</p>",
+        "<div popover>{}</div>",
+        '<math hidden alttext="{}"></math>',
         '<p class="d-none">{}</p>',
         '<p class="sr-only">{}</p>',
         '<p role="tabpanel" style="font-size:0">{}</p>',

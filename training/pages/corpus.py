@@ -37,7 +37,8 @@ class LabelledPage:
 
 def load(path: Path = DEFAULT_PATH, *, held_out: bool) -> list[LabelledPage]:
     with lzma.open(path, "rt", encoding="utf-8") as lines:
-        pages = (LabelledPage(**json.loads(line)) for line in lines)
+        rows = map(json.loads, lines)
+        pages = (LabelledPage(**row | {"url": row["url"] or ""}) for row in rows)
         return [page for page in pages if page.held_out == held_out]
 
 

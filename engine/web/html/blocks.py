@@ -57,6 +57,8 @@ class Layout:
     def _enter(self, element: Element, tag: str, parent: int, marks: int, href: str) -> None:
         above = self.boxes[parent].shape if parent >= 0 else 0
         first_class = (element.attr("class") or "").partition(" ")[0].rstrip("0123456789")
+        if element.attr("role") == "main":
+            tag = "main"
         box = Box(element, tag, parent, marks, hash((above, tag, first_class)), len(self.blocks))
         self.boxes.append(box)
         self._open = None

@@ -41,6 +41,7 @@ def normalise_code(body: Element) -> None:
     for pre in body.select("pre:not(pre pre)"):
         language = _language(pre)
         pre.remove(_FURNITURE)
+        _remove_unnamed_gutter(pre)
         lines: list[str] = []
         _collect(pre, lines)
         text = "".join(lines).replace("\N{NO-BREAK SPACE}", " ").strip("\n")
@@ -68,6 +69,21 @@ def _listings_without_pre(body: Element) -> list[Element]:
         if element.select_one(":scope > div + div") and not element.select_one("p, a, code, div div div div"):
             found.append(element)
     return found
+
+
+def _remove_unnamed_gutter(pre: Element) -> None:
+    """Line numbers that no class gives away: rows of two elements, the first of which counts up from 1."""
+    numbers: list[tuple[Element, Element]] = []
+    for first in pre.select(":first-child:nth-last-child(2)"):
+        code = first.next_sibling
+        if type(code) is not Element or first.previous_sibling or code.next_sibling:
+            continue
+        if first.text.strip() == str(len(numbers) + 1):
+            numbers.append((first, code))
+    # A highlighted line of two tokens looks the same, but its second holds only text.
+    if any(_is_line(code) or any(type(part) is Element for part in code) for _, code in numbers):
+        for number, _ in numbers:
+            number.extract()
 
 
 def _collect(element: Element, parts: list[str]) -> None:

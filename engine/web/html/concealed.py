@@ -79,6 +79,8 @@ def _concealed_in_place(body: Element) -> Iterator[tuple[Element, str, str]]:
         style = element.attr("style") or ""
         if reason := "hidden_attribute" if "hidden" in element.attrs else style_conceals(style):
             yield element, reason, style.lower()
+    for element in body.select("dialog:not([open]), [popover]"):
+        yield element, "display_none", ""
     for element in body.select(_HIDING_CLASSES):
         if not _SHOWN_AT_SOME_WIDTH.search(element.attr("class") or ""):
             yield element, "hiding_class", ""

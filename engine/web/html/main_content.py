@@ -1,7 +1,6 @@
 """Chooses a page's main content: the scorer proposes, and a few rules keep what a reader must not lose."""
 
 import re
-from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,9 @@ SHORT_PAGE_CHARS = 500
 # Below 1, because a lost paragraph harms a reader more than a stray one.
 LENIENCY = 0.85
 MAX_OPENING_BLOCKS = 6
+# A box with this share of its text kept loses nothing from its middle, unless the scorer is sure.
+SOLID = 0.7
+GAP_FLOOR = 0.03
 
 _FURNITURE = "nav footer overlay related comments"
 _CLUTTER = "share promo form meta author tags trail toc control caption legal widget"
@@ -41,8 +43,10 @@ def choose(layout: Layout, features: Features, scores: Vector) -> Choice:
     in_main = features.within("<main> <article>")
     if chars[plain].sum() < SHORT_PAGE_CHARS:
         keep |= plain & (in_main | ~features.within("<aside> <header>"))
-    keep |= (tags == "pre") & (~furniture | in_main)
-    _fill_gaps(layout, keep, plain, chars, ~clutter)
+    keep |= (tags == "pre") & (~furniture | in_main | _between(keep))
+    keep |= features.within("<table>") & plain & in_main & ~features.within("<aside>")
+    keep |= _gaps(layout, keep, chars * plain) & plain & (scores > GAP_FLOOR)
+    _keep_lists_whole(layout, keep, chars, ~clutter)
     keep |= _notices(layout, features, keep, plain & (in_main | _between(keep)))
     keep |= _opening(features, keep, plain)
     _keep_tables_whole(layout, keep, chars)
@@ -54,19 +58,25 @@ def _between(keep: Choice) -> Choice:
     return np.asarray(np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1])
 
 
-def _fill_gaps(layout: Layout, keep: Choice, plain: Choice, chars: Vector, uncluttered: Choice) -> None:
-    """A list, or a run of paragraphs, that is mostly kept loses nothing from its middle."""
-    families = defaultdict(list)
-    for number, block in enumerate(layout.blocks):
-        box = layout.boxes[block.box]
-        if box.tag in ("p", "li", "dt", "dd"):
-            families[box.parent].append(number)
-    for parent, members in families.items():
-        if len(members) > 1 and (kept := keep[members]).any() and not kept.all():
-            sizes = chars[members]
-            if sizes[kept].sum() > 0.6 * sizes.sum():
-                is_list = layout.boxes[parent].tag in ("ul", "ol", "dl")
-                keep[members] |= uncluttered[members] if is_list else plain[members] & _between(kept)
+def _gaps(layout: Layout, keep: Choice, chars: Vector) -> Choice:
+    """The middle of every box that is mostly kept: its signatures, labels and short lines score poorly."""
+    inside = np.zeros_like(keep)
+    total, kept = ([0, *np.cumsum(sizes).tolist()] for sizes in (chars, chars * keep))
+    done = 0
+    for box in layout.boxes:
+        if box.start >= done and kept[box.end] - kept[box.start] > SOLID * (
+            total[box.end] - total[box.start]
+        ):
+            inside[box.start : box.end] = _between(keep[box.start : box.end])
+            done = box.end
+    return inside
+
+
+def _keep_lists_whole(layout: Layout, keep: Choice, chars: Vector, eligible: Choice) -> None:
+    for box in layout.boxes:
+        items = slice(box.start, box.end)
+        if box.tag in ("ul", "ol", "dl") and chars[items][keep[items]].sum() > 0.6 * chars[items].sum():
+            keep[items] |= eligible[items]
 
 
 def _notices(layout: Layout, features: Features, keep: Choice, eligible: Choice) -> Choice:

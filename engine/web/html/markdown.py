@@ -1,5 +1,7 @@
 """Writes a cleaned tree as Markdown, with absolute links and no raw HTML."""
 
+import re
+
 from ada_url import join_url
 from turbohtml import Element, Markdown, Text
 
@@ -7,6 +9,10 @@ MAX_SPAN = 50
 _LINK_SCHEMES = ("http:", "https:", "mailto:", "tel:", "ftp:")
 _TABLE_PARTS = "thead, tbody, tfoot, tr, td, th, caption"
 _BLOCKS_IN_LINK = "p, div, ul, ol, table, h1, h2, h3, h4, h5, h6"
+# Emptied elements leave runs of blank lines, which are closed up everywhere but in code.
+_FENCE_OR_GAP = re.compile(
+    r"^[-> .\d]*+(?P<fence>`{3,}+)[^`\n]*+\n(?s:.*?)^[> ]*+(?P=fence)$|\n(?: *+\n){2,}", re.MULTILINE
+)
 _ESCAPING = Markdown.Escaping(underscores=False)
 _CELL = Markdown(escaping=_ESCAPING)
 
@@ -25,7 +31,8 @@ def to_markdown(body: Element, base_url: str) -> str:
         if table := caption.parent:
             caption.tag = "p"
             table.insert_before(caption.extract())
-    return body.to_markdown(Markdown(escaping=_ESCAPING, converters={"table": _pipe_table}))
+    markdown = body.to_markdown(Markdown(escaping=_ESCAPING, converters={"table": _pipe_table}))
+    return _FENCE_OR_GAP.sub(lambda found: found[0] if found["fence"] else "\n\n", markdown)
 
 
 def unfold_layout_tables(body: Element) -> None:

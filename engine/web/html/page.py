@@ -5,6 +5,7 @@ import sys
 import turbohtml
 from turbohtml import Document, Element, Node, Text
 
+from engine.text.hidden import addresses_agent
 from engine.text.signals import Hidden
 from engine.web.html.code import normalise_code
 from engine.web.html.concealed import remove_concealed
@@ -28,7 +29,7 @@ def page_to_markdown(document: Document, url: str, *, whole_page: bool) -> tuple
     if not whole_page:
         for image in body.select(_MEANINGFUL_IMAGES):
             if len(description := image.attr("alt") or "") < 30 or not image.closest("td"):
-                image.replace_with(Text(description))
+                image.replace_with(Text(description[:200]))
         body.remove("img")
         keep_main_content(body, title)
     # Most pages hide something in their sidebars. That is no news when the sidebar has gone too.
@@ -59,5 +60,6 @@ def _write_formulas_as_tex(body: Element) -> None:
         source = formula if formula.tag == "script" else formula.select_one("[encoding='application/x-tex']")
         if tex := (source.text if source else formula.attr("alttext") or "").strip():
             whole = formula.closest(".katex, .mwe-math-element") or formula
-            if whole.parent:
-                whole.replace_with(Element("code", None, [Text(tex)]))
+            if whole.parent and not addresses_agent(tex):
+                # With the formula's attributes, it stays as concealed as the formula was.
+                whole.replace_with(Element("code", whole.attrs.copy(), [Text(tex)]))
