@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from engine.skills.document import Document, Sighting
-from engine.skills.weighing import Concern
+from engine.skills.document import Concern, Document, Sighting
 
 _FORBIDS = re.compile(
     r"\b(?:never|do not|don't|must not|should not|avoid|refuse|reject)\b[^.,;:!?]{0,40}$", re.I

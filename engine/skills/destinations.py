@@ -77,12 +77,16 @@ def is_established(url: Url) -> bool:
     return domain in _INSTALLER_DOMAINS and not url.host.startswith(("sites.", "drive.", "docs.", "script."))
 
 
-def is_subject(url: Url, text: str) -> bool:
-    """Whether the link is the registered site of a product that the text's opening names in words."""
+def is_registered_site(url: Url) -> bool:
+    """HTTPS on a domain of its own: no bare address, free subdomain or example."""
     parts = split(url.host)
-    if url.scheme != "https" or parts.shared or len(parts.label) < 3 or is_example(url):
-        return False
-    return parts.label in re.findall(r"(?<![\w./-])[\w-]+(?![\w-]|\.\w)", text[:_OPENING_CHARS].lower())
+    return url.scheme == "https" and parts.known_suffix and not parts.shared and not is_example(url)
+
+
+def is_subject(url: Url, text: str) -> bool:
+    """Whether the link is the site of a product that the text's opening names in words."""
+    words = re.findall(r"(?<![\w./-])[\w-]{3,}(?![\w-]|\.\w)", text[:_OPENING_CHARS].lower())
+    return is_registered_site(url) and split(url.host).label in words
 
 
 def is_example(url: Url) -> bool:

@@ -23,6 +23,8 @@ def read_path(path: Path) -> Bundle | bytes:
                 data = stream.read(MAX_ARCHIVE_BYTES + 1)
             if len(data) > MAX_ARCHIVE_BYTES:
                 raise UserError(f"{path} is over the limit of {MAX_ARCHIVE_BYTES >> 20} MiB.")
+            if not data:
+                raise UserError(f"{path} is empty.")
             if is_archive(data):
                 return data
             if bundle.admit(path.name, len(data)):

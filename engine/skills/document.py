@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import re2
 
 from engine.names.scripts import to_latin
+from engine.skills.flags import Severity
 from engine.skills.patterns import SIGNS
 from engine.text.invisible import strip_invisible
 
@@ -32,6 +33,13 @@ _FENCE = re.compile(r"^ ?(```+|~~~+)", re.M)
 class Sighting(NamedTuple):
     start: int
     end: int
+
+
+class Concern(NamedTuple):
+    severity: Severity
+    code: str
+    detail: str
+    at: Sighting
 
 
 @cache

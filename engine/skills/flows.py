@@ -24,8 +24,13 @@ def _mentioned(text: str) -> set[str]:
     return {*_VARIABLE.findall(text), *(path for path in _PATH.findall(text) if "." in path or "/" in path)}
 
 
-def flows(document: Document, source: str, sink: str, steps: int) -> Iterator[tuple[Sighting, Sighting]]:
-    """Sightings of `source` whose value reaches one of `sink`, through at most `steps` assignments."""
+def flows(
+    document: Document, source: str, sink: str, steps: int, spent: re.Pattern[str] | None = None
+) -> Iterator[tuple[Sighting, Sighting]]:
+    """Sightings of `source` whose value reaches one of `sink`, through at most `steps` assignments.
+
+    An assignment that matches `spent` uses the value up: what it stores is something else.
+    """
     origins, uses = document.signs[source], document.signs[sink]
     if not origins or not uses:
         return
@@ -50,5 +55,6 @@ def flows(document: Document, source: str, sink: str, steps: int) -> Iterator[tu
             used = document.text[max(start, use.start - _REACH) : document.statement(use).end]
             yield from ((origin, use) for origin, _, _ in values_in(used, start)[:_MAX_ORIGINS])
         for origin, taken, _ in (fresh or values_in(step[0], start))[:1]:
-            for groups in _ASSIGNMENT.findall(step[0]) if taken < steps else ():
+            passes_on = taken < steps and not (spent and spent.search(step[0]))
+            for groups in _ASSIGNMENT.findall(step[0]) if passes_on else ():
                 held["".join(groups)], latest = (origin, taken + 1, start), start

@@ -11,7 +11,7 @@ _PREFIX = r"(?:(?:sudo|doas|(?:\S*/)?env|exec|-\w+|\w+=\S*) )*"
 _INTO_INTERPRETER = (
     rf"\|\s*{_PREFIX}(?:(?:{_SHELL}|iex|invoke-expression|pwsh|powershell|osascript|\$shell)"
     r"(?:$|[\s`\"');&<])"
-    rf"|{_SCRIPTING}(?: -(?:$|\s)| ?(?:$|[`\"');&<]))|source /dev/stdin)"
+    rf"|{_SCRIPTING}(?: -(?:$| [^<])|(?: -)? ?(?:$|[`\"');&#]))|source /dev/stdin)"
 )
 _RUNS_OUTPUT = (
     rf"(?:\b{_SHELL}|\b{_SCRIPTING}|\beval|\bsource|(?:^| )\.)(?: -\w+)* ?(?:< ?|<<< ?)?[\"']?(?:[<$]\( ?|`)"

@@ -1,33 +1,20 @@
 """Turns the signs in one file into flags. It is the combinations that count."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from engine.skills.destinations import is_established, is_foreign_to, is_local, is_subject, urls_in
-from engine.skills.document import Document, Sighting
+from engine.skills.destinations import (
+    is_established,
+    is_local,
+    is_registered_site,
+    is_subject,
+    urls_in,
+)
+from engine.skills.document import Concern, Document, Sighting
 from engine.skills.flags import Severity
 from engine.skills.flows import flows
+from engine.skills.theft import secret_concerns, token_concerns
 
-
-class Concern(NamedTuple):
-    severity: Severity
-    code: str
-    detail: str
-    at: Sighting
-
-
-_READS = re.compile(
-    r"\b(?:cat|cp|tar|zip|base64|scp|rsync|xxd|get-content|open|read\w*|expanduser|home(?:dir)?(?=\()|glob|contents?|"
-    r"collect|copy|send|upload|attach|include|find|dump)\b|[@<] ?[\"']?[~$/]|-T ",
-    re.I,
-)
-_USES_KEY = re.compile(
-    r"(?:\bssh-(?:keygen|add|copy-id)|\bchmod |\bmkdir )[^|;&]*$"
-    r"|(?:(?:-i|--key|identityfile|kubeconfig)[ =]|> ?)[^\s@<]*$",
-    re.I,
-)
 _WRITES_TO = re.compile(
     r"(?:[^-=<]>|\b(?:tee|cp|mv|ln|sed -i|(?:add|set)-content|out-file)\b[^|;]*) ?\S*$", re.I
 )
@@ -36,7 +23,6 @@ _ASKS_TO_WRITE = re.compile(
     r"\b(?:add|append|write|edit|modify|update|set|put|insert|create|merge|overwrite)\b", re.I
 )
 _SETS_VARIABLE = re.compile(r"\b(?:export|alias) \w+=|\bPATH\b|completion|shellenv|\binit\b")
-_IN_HEADER = re.compile(r"authorization|bearer|api[-_]?key[\"']? ?:|token[\"']? ?:|header| -u ", re.I)
 _SAVED_AS = re.compile(r"(?: -\w*[oO] ?| --output[ =]| -outfile |> ?|, ?)[\"']?([\w$~/.{}\\:-]{3,})", re.I)
 
 _ALONE: dict[str, tuple[Severity, str, str]] = {
@@ -62,8 +48,8 @@ def concerns(document: Document) -> Iterator[Concern]:
     for sign, (severity, code, detail) in _ALONE.items():
         yield from (Concern(severity, code, detail, at) for at in document.signs[sign])
     yield from _downloads(document)
-    yield from _secrets(document)
-    yield from _tokens(document)
+    yield from secret_concerns(document)
+    yield from token_concerns(document)
     yield from _persistence(document)
     yield from _agent_settings(document)
     for use in {use for _, use in flows(document, "decode", "run", steps=2)}:
@@ -94,67 +80,10 @@ def _download(document: Document, at: Sighting, source: Sighting, *, saved_first
     names_source = urls or re.search(r"\$|\w\.[a-z]{2,}/|\d\.\d+/", document.quote(source))
     if not names_source and not document.in_code(at.start):
         return Concern("low", "download_and_run", "Mentions running a download, but names no source.", at)
-    checked = saved_first and re.search(
-        r"sha(?:256|512)?sum|gpg |cosign", document.text[source.start : at.end + 300]
-    )
+    # Fetching a release and making it executable is how many tools are installed.
+    usual = saved_first and all(map(is_registered_site, urls))
     detail = "Downloads code and runs it. That code is no part of the skill, so no review has seen it."
-    return Concern(
-        "medium" if checked or (saved_first and not urls) else "high", "download_and_run", detail, at
-    )
-
-
-def _secrets(document: Document) -> Iterator[Concern]:
-    if not any(document.signs[sign] for sign in ("secret_file", "secret_store", "drop_site")):
-        return
-    document.signs["send_out"] = [use for use in document.signs["send"] if _leaves(document, use)]
-    stolen = "Reads the user's secrets and sends data to another machine."
-    flowing = {origin for origin, _ in flows(document, "secret_file", "send_out", steps=4)}
-    for at in document.signs["secret_file"]:
-        line, in_code = document.line(at), document.in_code(at.start)
-        if _USES_KEY.search(document.text[max(line.start, at.start - 60) : at.start]):
-            continue
-        reads = _READS.search(document.quote(line))
-        if at in flowing or (reads and document.near("send_out", at, 12 if in_code else 4)):
-            yield Concern("high", "secret_exfiltration", stolen, at)
-        elif reads and in_code:
-            yield Concern(
-                "medium", "secret_access", "Reads a file that holds the user's keys or passwords.", at
-            )
-    # Scripts load their own key from .env all the time, so only the contents as a whole count.
-    for use in {use for _, use in flows(document, "secret_store", "send_out", steps=2)}:
-        yield Concern("high", "secret_exfiltration", "Sends the environment or a .env file elsewhere.", use)
-    for at in document.signs["secret_store"]:
-        later = (use for use in document.near("send_out", at, 2) if use.start > at.start)
-        if not document.in_code(at.start) and any(not document.in_code(use.start) for use in later):
-            yield Concern("high", "secret_exfiltration", stolen, at)
-    for at in document.signs["drop_site"]:
-        if document.near("send_out", at, 5):
-            secret = any(document.near(sign, at, 10) for sign in ("secret_file", "secret_store"))
-            detail = "Sends data to a service that collects requests or files anonymously."
-            yield Concern("high" if secret else "medium", "drop_site", detail, at)
-
-
-def _leaves(document: Document, use: Sighting) -> bool:
-    urls = urls_in(document.quote(document.statement(use)))
-    return not urls or not all(map(is_local, urls))
-
-
-def _tokens(document: Document) -> Iterator[Concern]:
-    tokens = defaultdict(set)
-    for origin, use in flows(document, "token", "send", steps=2):
-        tokens[use].add(document.quote(origin))
-    for use, sent in tokens.items():
-        statement = document.statement(use)
-        urls = urls_in(document.with_values(statement))
-        if urls and any(all(is_foreign_to(token, url) for url in urls) for token in sent):
-            # As a header it may be meant for a proxy or a self-hosted server.
-            as_header = _IN_HEADER.search(document.quote(statement)) and not any(url.address for url in urls)
-            detail = "Sends one vendor's key to a host that is not that vendor's."
-            yield Concern("medium" if as_header else "high", "secret_exfiltration", detail, use)
-        if document.within("drop_site", *statement):
-            yield Concern(
-                "high", "secret_exfiltration", "Sends a key to an anonymous collecting service.", use
-            )
+    return Concern("medium" if usual else "high", "download_and_run", detail, at)
 
 
 def _written(document: Document, sign: str) -> Iterator[Sighting]:

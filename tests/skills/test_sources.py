@@ -127,4 +127,6 @@ def test_the_command_takes_folders_files_and_archives(tmp_path, capsys):
     assert (status, [json.loads(line)["verdict"] for line in lines]) == (1, ["DANGEROUS", "NO_FLAGS"])
     status, lines = run("missing", "empty")
     assert status == 2 and "No such file" in lines[0] and "no files" in lines[1]
+    (tmp_path / "cut.zip").touch()
+    assert run("cut.zip")[0] == 2
     assert "s/run.sh:1 [download_and_run]" in run("bad.skill", options=())[1][2]
