@@ -6,12 +6,11 @@ from typing import Any, Final
 
 import dns.exception
 import dns.rcode
-import dns.rdata
-import dns.rdataclass
 import dns.rdatatype
 
 from feeds.errors import UserError
 from feeds.names import normalise, to_text, to_wire
+from lookfirst.lookups import record_of
 from lookfirst.settings import Settings
 from resolver.answer import Answer, Bogus, ResolveError
 from resolver.lookup.build import build_resolver, is_recursive
@@ -135,12 +134,8 @@ def _answered(answer: Answer, events: list[Event], validating: bool) -> dict[str
     else:
         cause = "nothing signs this kind of answer" if validating else "dnssec.validate is off"
         outcome, summary = "insecure", f"Not validated: {cause}."
-    records = [
-        f"{to_text(rrset.name)} {rrset.ttl} {dns.rdatatype.to_text(dns.rdatatype.RdataType.make(rrset.rtype))} "
-        + _rdata_text(rrset.rtype, rdata)
-        for rrset in answer.records
-        for rdata in rrset.rdatas
-    ]
+    found = [record_of(rrset, rdata) for rrset in answer.records for rdata in rrset.rdatas]
+    records = [f"{record.name} {record.ttl} {record.type} {record.data}" for record in found]
     rcode = dns.rcode.to_text(dns.rcode.Rcode(answer.rcode))
     ede = answer.ede if answer.ede >= 0 else None
     return {"outcome": outcome, "rcode": rcode, "ede": ede, "records": records, "summary": summary}
@@ -156,15 +151,6 @@ def _failed(error: ResolveError, name: bytes, events: list[Event]) -> dict[str, 
     else:
         outcome, summary = "failed", f"No answer could be had: {error.text}."
     return {"outcome": outcome, "rcode": "SERVFAIL", "ede": error.ede, "records": [], "summary": summary}
-
-
-def _rdata_text(rtype: int, rdata: bytes) -> str:
-    try:
-        return dns.rdata.from_wire(
-            dns.rdataclass.IN, dns.rdatatype.RdataType.make(rtype), rdata, 0, len(rdata)
-        ).to_text()
-    except dns.exception.DNSException:
-        return f"\\# {len(rdata)} {rdata.hex()}"
 
 
 def _named(name: bytes) -> str:

@@ -28,6 +28,8 @@ MNEMONICS: Final = {
     "ED448": 16,
 }
 MAX_RSA_BITS: Final = 4096  # RFC 3110 2
+# The bound of FIPS 186. An exponent as long as the modulus would make one check take 10 ms.
+MAX_EXPONENT_BITS: Final = 256
 
 
 def supported_algorithms(allow_sha1: bool) -> dict[int, Algorithm]:
@@ -68,8 +70,8 @@ def _rsa(hash_bits: int, material: bytes) -> Verify:
     end = start + int.from_bytes(material[:start], "big")
     exponent = int.from_bytes(material[start:end], "big")
     modulus = int.from_bytes(material[end:], "big")
-    if modulus.bit_length() > MAX_RSA_BITS:
-        raise ValueError("the modulus is too long")
+    if modulus.bit_length() > MAX_RSA_BITS or exponent.bit_length() > MAX_EXPONENT_BITS:
+        raise ValueError("the key is too long")
     key = rsa.RSAPublicNumbers(exponent, modulus).public_key()
     scheme = padding.PKCS1v15()
     digest = {160: hashes.SHA1(), 256: hashes.SHA256(), 512: hashes.SHA512()}[hash_bits]

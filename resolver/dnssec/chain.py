@@ -229,7 +229,9 @@ class Chain:
     def _unsupported(self, zone: bytes, ds_records: list[bytes], expires: float) -> Trust:
         algorithms = {ds[2] for ds in ds_records if len(ds) > 4}
         if algorithms & self.verifier.algorithms.keys():
-            ede, what = EDE_UNSUPPORTED_DIGEST, "a DS digest type"
+            ede, what = EDE_UNSUPPORTED_DIGEST, "an unknown DS digest"
         else:
             ede, what = EDE_UNSUPPORTED_ALGORITHM, algorithm_name(min(algorithms, default=0))
-        return Trust(zone, zone, expires, ede=ede, reason=f"{to_text(zone)} uses {what} that is not accepted")
+        return Trust(
+            zone, zone, expires, ede=ede, reason=f"{to_text(zone)} uses {what}, which is not accepted"
+        )

@@ -25,7 +25,7 @@ from resolver.wire.codes import (
 )
 from resolver.wire.message import RRset
 from resolver.wire.names import is_within, label_count, lineage
-from resolver.wire.rdata import canonical
+from resolver.wire.rdata import NAME_LAYOUTS, canonical
 
 MAX_CHECKS_PER_SET: Final = 8
 # Some signers date a signature from the very second that they make it.
@@ -82,8 +82,8 @@ class Verifier:
         now = int(self._clock.time())
         checks = 0
         ede, when = EDE_RRSIGS_MISSING, 0
-        for signature in rrset.signatures:
-            if signature[_SIGNER_AT:signer_end].lower() != zone or not is_within(name, zone):
+        for signature in rrset.signatures if is_within(name, zone) else ():
+            if signature[_SIGNER_AT:signer_end].lower() != zone:
                 continue
             algorithm, labels, original_ttl, expiration, inception, tag = _read_fields(signature)
             candidates = keys.get((tag, algorithm))
@@ -146,8 +146,11 @@ def _seconds_between(now: int, moment: int) -> int:
 def _signed_records(owner: bytes, rrset: RRset, ttl: int) -> bytes:
     """The records in canonical form and order (RFC 4034 6)."""
     rtype = rrset.rtype
-    rdatas = sorted({canonical(rtype, rdata) for rdata in rrset.rdatas})
-    return b"".join([owner + _pack_record(rtype, IN, ttl, len(rdata)) + rdata for rdata in rdatas])
+    rdatas = {canonical(rtype, rdata) for rdata in rrset.rdatas} if rtype in NAME_LAYOUTS else rrset.rdatas
+    parts = []
+    for rdata in sorted(rdatas):
+        parts.append(owner + _pack_record(rtype, IN, ttl, len(rdata)) + rdata)
+    return b"".join(parts)
 
 
 def _failure(rrset: RRset, zone: bytes, ede: int, when: int) -> Bogus:

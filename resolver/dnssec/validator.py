@@ -67,7 +67,7 @@ class Validator:
             proofs += await self._validate_denial(reply, work)
         if reply.authority:
             reply.authority = [
-                rrset for rrset in reply.authority if rrset in proofs or self._is_insecure(rrset, reply)
+                rrset for rrset in reply.authority if rrset in proofs or self._is_insecure(rrset.name)
             ]
         return reply
 
@@ -78,7 +78,7 @@ class Validator:
         )
 
     async def _validate_denial(self, reply: Reply, work: Work) -> list[RRset]:
-        name = _denied_in(reply)
+        name = parent(reply.target) if reply.rtype == DS else reply.target
         offered = reply.authority
         soa = next((rrset for rrset in offered if rrset.rtype == SOA), None)
         signer = max((signer_of(rrset, name) for rrset in ([soa] if soa else offered)), key=len, default=b"")
@@ -87,7 +87,7 @@ class Validator:
             trust = await self._trust_for(name, signer, work)
         if trust.keys is None:
             _mark_insecure(reply, trust, name, work)
-            return []
+            return [soa] if soa else []
         if soa is not None:
             if soa.name != trust.zone:
                 raise unsigned(soa, trust.zone) if not signer else _foreign_soa(soa, trust.zone)
@@ -130,14 +130,9 @@ class Validator:
             subject.ttl = min([subject.ttl] + [rrset.ttl for rrset in proofs])
         return proofs
 
-    def _is_insecure(self, rrset: RRset, reply: Reply) -> bool:
-        trust = self.chain.known(_denied_in(reply) if rrset.rtype == SOA else rrset.name)
+    def _is_insecure(self, name: bytes) -> bool:
+        trust = self.chain.known(name)
         return trust is not None and trust.keys is None and not trust.broken
-
-
-def _denied_in(reply: Reply) -> bytes:
-    """A name in the zone that must prove the denial."""
-    return parent(reply.target) if reply.rtype == DS else reply.target
 
 
 def _mark_insecure(reply: Reply, trust: Trust, name: bytes, work: Work) -> None:

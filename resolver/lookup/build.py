@@ -2,8 +2,7 @@
 
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -53,45 +52,29 @@ def build_resolver(
             zone, UpstreamPool(rule.servers, upstream.ca_file, clock=clock), private, probes, clock
         )
 
-    source: Source
-    undated_source: Source
-    if is_recursive(upstream):
-        from resolver.recursion.addresses import AddressFilter, root_addresses
-        from resolver.recursion.iterator import Iterator
-        from resolver.upstreams.direct import DirectNetwork
-
-        source = undated_source = Iterator(
-            network or DirectNetwork(),
-            root_addresses(upstream),
-            AddressFilter(upstream, listen),
-            upstream.qname_minimisation,
-            clock,
-        )
-    else:
-        # A pool opens nothing until it is asked.
-        open_pool = partial(
-            UpstreamPool, upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, clock=clock
-        )
-        source = Forwarder(ROOT, pool or open_pool(), private or None, probes, clock)
-        undated_source = Forwarder(ROOT, pool or open_pool(check_dates=False), private or None, probes, clock)
-
     negative = _names("dnssec.negative_anchors", dnssec.negative_anchors)
     anchors = Anchors(read_anchors(dnssec.trust_anchors), negative, state_dir)
     usable = supported_algorithms(dnssec.allow_sha1) if algorithms is None else algorithms
 
-    def route(source: Source, check_dates: bool) -> Route:
+    # By whether they check dates. A pool opens nothing until it is asked.
+    upstreams: dict[bool, Forwarder] = {}
+    for dated in () if is_recursive(upstream) else (True, False):
+        servers = pool or UpstreamPool(
+            upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, check_dates=dated, clock=clock
+        )
+        upstreams[dated] = Forwarder(ROOT, servers, private or None, probes, clock)
+
+    def new_route(check_dates: bool) -> Route:
+        source = upstreams.get(check_dates) or _iterator(upstream, listen, private or None, network, clock)
         chain = Chain(
             source, anchors, Verifier(usable, clock, check_dates), dnssec.max_nsec3_iterations, clock
         )
         memories: list[Memory] = []
-        if is_recursive(upstream):  # An upstream keeps these itself.
-            memories = (
-                [Aliases(), Gaps(anchors.names)] if dnssec.aggressive_nsec else [Aliases()]
-            )
+        if not upstreams:  # An upstream keeps these itself.
+            memories = [Aliases(), Gaps(anchors.names)] if dnssec.aggressive_nsec else [Aliases()]
         return Route(source, Validator(chain) if dnssec.validate else None, memories)
 
-    time_servers = _names("dnssec.time_servers", dnssec.time_servers)
-    return Resolver(route(source, True), route(undated_source, False), private, time_servers, probes, clock)
+    return Resolver(new_route, private, _names("dnssec.time_servers", dnssec.time_servers), probes, clock)
 
 
 def check_settings(
@@ -115,6 +98,24 @@ def check_settings(
         )
     if dnssec.validate:
         require_usable(read_anchors(dnssec.trust_anchors), supported_algorithms(dnssec.allow_sha1))
+
+
+def _iterator(
+    upstream: UpstreamSettings,
+    listen: Sequence[str],
+    private_zones: Container[bytes] | None,
+    network: "Network | None",
+    clock: Clock,
+) -> Source:
+    from resolver.recursion.addresses import AddressFilter, root_addresses
+    from resolver.recursion.iterator import Iterator
+    from resolver.upstreams.direct import DirectNetwork
+
+    addresses = AddressFilter(upstream, listen)
+    hints = root_addresses(upstream)
+    return Iterator(
+        network or DirectNetwork(), hints, addresses, upstream.qname_minimisation, private_zones, clock
+    )
 
 
 def _check_servers(key: str, servers: Sequence[str]) -> None:

@@ -26,7 +26,7 @@ LOOP_TEXT: Final = "forwarding loop: the upstream sends this query back to us"
 # A looped query waits for itself until a time-out, so a quick failure is no sign of a loop.
 SLOW_FAILURE_SECONDS: Final = 0.5
 PROBE_INTERVAL_SECONDS: Final = 60.0
-LOOP_MEMORY_SECONDS: Final = 600.0
+LOOP_MEMORY_SECONDS: Final = 180.0
 MAX_BLOCK_TEXT: Final = 120
 
 

@@ -160,5 +160,5 @@ def _keep_authority(reply: Reply, section: list[RRset], zone: bytes) -> None:
             continue
         if zone == ROOT or is_within(rrset.name, zone):
             rrset.ttl = min(rrset.ttl, MAX_NEGATIVE_TTL)
-            reply.authority.append(rrset)
+            reply.authority.insert(0 if rrset.rtype == SOA else len(reply.authority), rrset)
             wants_soa = wants_soa and rrset.rtype != SOA

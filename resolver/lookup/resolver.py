@@ -1,10 +1,13 @@
 """Answers one question: routes it, follows its aliases and has each step validated."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, Final, Protocol
 
 from feeds.names import to_text
 from resolver.answer import Answer, Clock, ResolveError
+from resolver.dnssec.chain import Chain
+from resolver.dnssec.clock_watch import CLOCK_STEP_SECONDS
 from resolver.dnssec.validator import Validator
 from resolver.lookup.forwarder import DATE_ERRORS, Forwarder
 from resolver.lookup.loops import LoopProbes
@@ -43,21 +46,21 @@ class Route:
 class Resolver:
     def __init__(
         self,
-        public: Route,
-        undated: Route,
+        new_route: Callable[[bool], Route],
         private: dict[bytes, Forwarder],
         time_servers: tuple[bytes, ...],
         probes: LoopProbes,
         clock: Clock,
     ) -> None:
-        """`undated` checks everything but dates. It is for `time_servers` alone, when `public` fails."""
-        self._public = public
-        self._undated = undated
+        """`new_route` takes whether to check dates. The route that does not is for `time_servers` alone."""
+        self._new_route = new_route
+        self._public = public = new_route(True)
+        self._undated = new_route(False)
+        self._clock_offset = clock.time() - clock.monotonic()
         self._private = private
         self._time_servers = time_servers
         self._probes = probes
         self._clock = clock
-        self._chain = None if public.validator is None else public.validator.chain
         self._upstream = public.source if isinstance(public.source, Forwarder) else None
         self._forwarders = [*([self._upstream] if self._upstream else []), *private.values()]
 
@@ -66,7 +69,13 @@ class Resolver:
     ) -> Answer:
         if rtype == TXT and (probe_answer := self._probes.answer(name)):
             return probe_answer
-        work = Work(self._clock.monotonic(), trace)
+        now = self._clock.monotonic()
+        offset = self._clock.time() - now
+        # The monotonic clock stands still while a laptop sleeps, so what was cached may have expired unseen.
+        if offset - self._clock_offset > CLOCK_STEP_SECONDS:
+            self._public, self._undated = self._new_route(True), self._new_route(False)
+        self._clock_offset = offset
+        work = Work(now, trace)
         try:
             return await self._follow_aliases(self._public, name, rtype, checking_disabled, work)
         except ResolveError as error:
@@ -124,6 +133,10 @@ class Resolver:
             forwarder.close()
         if isinstance(self._undated.source, Forwarder):
             self._undated.source.close()
+
+    @property
+    def _chain(self) -> Chain | None:
+        return None if self._public.validator is None else self._public.validator.chain
 
     async def _follow_aliases(
         self, route: Route, name: bytes, rtype: int, checking_disabled: bool, work: Work

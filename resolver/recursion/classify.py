@@ -36,13 +36,14 @@ def classify(message: Message, zone: bytes) -> Kind:
         if message.rcode == NOERROR and not any(is_within(owner, zone) for owner in owners):
             if referred_servers(message, zone) is not None:
                 return Kind.REFERRAL
-            owners += [rrset.name for rrset in message.authority if rrset.rtype == NS]
+            servers = [rrset.name for rrset in message.authority if rrset.rtype == NS]
             if not message.flags & AA:
                 # A parent that knows nothing of DNSSEC answers a DS query with the delegation.
-                if message.qtype == DS and name in owners and name != zone:
+                if message.qtype == DS and name in servers and name != zone:
                     return Kind.ANSWER
-                return Kind.LAME if owners else Kind.EMPTY
-            if owners and not any(is_within(owner, zone) for owner in owners):
+                return Kind.LAME if owners or servers else Kind.EMPTY
+            # Load balancers often deny a type with their parent's SOA, so only NS records count here.
+            if servers and not owners and not any(is_within(owner, zone) for owner in servers):
                 return Kind.LAME
     return Kind.CACHED if message.flags & (AA | RA) == RA else Kind.ANSWER
 

@@ -60,11 +60,12 @@ def read_delegation(
     servers: RRset, message: Message, above: Delegation, addresses: AddressFilter, now: float
 ) -> Delegation:
     """Glue counts only for the named servers, and only from the zone that it lies in."""
-    names = list(dict.fromkeys(rdata.lower() for rdata in servers.rdatas))
+    named = dict.fromkeys(rdata.lower() for rdata in servers.rdatas)
+    names = list(named)
     glue = [
         rrset
         for rrset in message.additional
-        if rrset.rtype in (A, AAAA) and rrset.name in names and is_within(rrset.name, above.zone)
+        if rrset.rtype in (A, AAAA) and rrset.name in named and is_within(rrset.name, above.zone)
     ]
     if len(names) > MAX_SERVERS:
         glued = {rrset.name for rrset in glue}

@@ -1,13 +1,14 @@
 """Puts one question to one server, with the fallbacks to TCP and to plain DNS."""
 
+import errno
 from functools import partial
 from typing import Protocol
 
-from resolver.answer import BudgetSpent, Clock
+from resolver.answer import BudgetSpent, Clock, ResolveError
 from resolver.lookup.flights import Flights
 from resolver.lookup.work import Work
 from resolver.recursion.servers import Servers
-from resolver.wire.codes import BADVERS, FORMERR, NOERROR, NOTIMP, NXDOMAIN, TC
+from resolver.wire.codes import BADVERS, EDE_OTHER, FORMERR, NOERROR, NOTIMP, NXDOMAIN, TC
 from resolver.wire.message import Message, parse_message
 from resolver.wire.names import MalformedPacket
 from resolver.wire.outgoing import build_query
@@ -72,6 +73,8 @@ class Exchanger:
                 address, query, tcp=tcp, timeout=min(timeout, work.deadline - started)
             )
         except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):  # No fault of the server's.
+                raise ResolveError(EDE_OTHER, "too many queries are waiting") from None
             silent = isinstance(error, TimeoutError)
             if silent and started + timeout > work.deadline:
                 raise BudgetSpent("seconds") from None

@@ -1,5 +1,6 @@
 """Follows referrals from the root down to the servers that hold a name (RFC 1034 5.3.3)."""
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import Final
 
@@ -28,11 +29,18 @@ UNPRIMED_SECONDS: Final = 60.0
 
 class Iterator:
     def __init__(
-        self, network: Network, hints: list[str], addresses: AddressFilter, minimise: bool, clock: Clock
+        self,
+        network: Network,
+        hints: list[str],
+        addresses: AddressFilter,
+        minimise: bool,
+        private_zones: Container[bytes] | None,
+        clock: Clock,
     ) -> None:
         self._hints = hints
         self._addresses = addresses
         self._minimise = minimise
+        self._private_zones = private_zones
         self._clock = clock
         self._servers = Servers(clock)
         self._exchanger = Exchanger(network, self._servers, clock)
@@ -115,7 +123,7 @@ class Iterator:
             await self._ask_for_more_servers(response.address, delegation, work)
         gather_strays(message)
         # The target of an alias may lie in a zone that this server only delegates, so it is asked for anew.
-        reply = scrub(message, name, rtype, zone, single_alias=True)
+        reply = scrub(message, name, rtype, zone, self._private_zones, single_alias=True)
         reply.server = response.address
         if work.trace is not None:
             work.note("answer", zone, f"{response.address} answered {describe(name, rtype)}")

@@ -170,6 +170,15 @@ async def test_a_wrong_clock_does_not_lock_out_time_servers(world, error, ede):
     assert await world.verdict("0.time.example. A", resolver) == "secure"
 
 
+async def test_keys_do_not_outlast_a_suspended_machine(world):
+    resolver = world.resolver()
+    world.say("www.example. A", world.example.sign("www.example. A 192.0.2.2"))
+    assert await world.verdict("www.example. A", resolver) == "secure"
+    world.clock.wall += 7 * DAY
+    world.say("www.example. A", world.delegate(world.root, Key("example.")).sign("www.example. A 192.0.2.2"))
+    assert await world.verdict("www.example. A", resolver) == "secure"
+
+
 async def test_one_expired_zone_does_not_blame_the_clock(world):
     world.say("www.example. A", world.example.sign("www.example. A 192.0.2.2", expiration=NOW - 1))
     resolver = world.resolver()

@@ -55,6 +55,12 @@ async def test_an_opt_out_span_stands_for_an_unsigned_delegation(world, flags, v
     assert await world.verdict("sub.example. A") == verdict
 
 
+async def test_an_insecure_denial_keeps_its_soa_when_the_proof_has_no_ttl(world):
+    world.say("sub.example. DS", (), world.example.sign(rrset("sub.example. NSEC zz.example. NS", ttl=0)))
+    world.say("x.sub.example. A", (), ["sub.example. SOA ns. mail. 1 1 1 1 60"], rcode="NXDOMAIN")
+    assert [each.rtype for each in (await world.resolve("x.sub.example. A")).authority] == [codes.SOA]
+
+
 async def test_an_insecure_zone_costs_no_further_queries(world):
     world.deny_ds("sub.example.", "NS")
     resolver = world.resolver()

@@ -120,6 +120,16 @@ async def test_a_lame_server_is_passed_over_and_then_avoided(fault):
     assert 1 <= len(net.asked(OTHER)) <= 2 and not net.asked("203.0.113.9")
 
 
+async def test_a_load_balancer_may_deny_a_type_with_its_parents_soa():
+    def foreign_soa(query, reply, tcp):
+        reply.authority = [rrset("example. SOA ns. mail. 1 1 1 1 1")]
+
+    net = Internet()
+    net.faults[LEAF] = foreign_soa
+    answer = await net.resolve(rtype="AAAA")
+    assert (answer.rcode, answer.records, answer.authority) == (codes.NOERROR, [], [])
+
+
 async def test_the_faster_server_is_preferred():
     net = Internet(TWO_SERVERS)
     net.mirror(OTHER)
@@ -295,6 +305,18 @@ async def test_a_dead_zone_is_left_alone_for_a_while_and_then_recovers():
     assert len(net.asked(LEAF)) == 3
     net.faults.clear()
     net.clock.advance(31)
+    assert await net.address() == WWW
+
+
+async def test_running_out_of_sockets_is_not_held_against_the_server():
+    def no_socket(query, reply, tcp):
+        raise OSError(errno.EMFILE, "too many open files")
+
+    net = Internet()
+    net.faults[LEAF] = no_socket
+    for _ in range(5):
+        assert (await net.failure()).ede == codes.EDE_OTHER
+    net.faults.clear()
     assert await net.address() == WWW
 
 

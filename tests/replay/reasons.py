@@ -40,7 +40,7 @@ REASONS = {
         12,
         NO_PROOF + r"\S+ \w+ does not",
     ),
-    "name_error_response|no_data_response": (12, NO_PROOF),
+    "nsec_name_error_response-part2|nsec_wildcard_no_data_response$": (12, NO_PROOF),
 }
 
 
