@@ -36,6 +36,8 @@ async def objections(
             trail = judge_url(engine, caller, url)
         except InvalidUrl:
             continue
+        if not trail.hops[0].url.host:
+            continue  # Such as a local file: it reaches no site.
         if trail.verdict == "DANGEROUS":
             found.append(Objection(url, trail.verdict, trail.reason))
         elif (

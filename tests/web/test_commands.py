@@ -75,6 +75,7 @@ def call(tool, **tool_input):
         (call("Bash", command='curl http://localhost:3000 http://127.0.0.9:8080/a "https://$HOST/a"'), None),
         (call("Bash", command="python setup.py && cat notes.md"), None),
         (call("Bash", command="lookfirst check --json 'https://bad.example/?a=1&b=2'"), None),
+        (call("mcp__browser__open", url="file:///home/me/index.html"), None),
         (call("mcp__lookfirst__check_url", url="https://bad.example/"), None),
     ],
 )
