@@ -79,4 +79,4 @@ def likelihood(host: str, tail: str, follows: str, *, marked: bool) -> Likelihoo
 def names_a_site(host: str) -> bool:
     """Whether a reader would take this link text for a site, though it could not be found in running text."""
     top = host.rpartition(".")[2]
-    return top.islower() and (top in _RESERVED or top in _WORDS)
+    return top in _RESERVED or (top in _WORDS and host.islower())

@@ -27,31 +27,35 @@ _ENDS = (
 _EMOJI = "\u2190-\u2bff\U0001f000-\U0001faff"
 _NOT_IN_NAMES = rf"{_ENDS}!-,./:-@\[-^{{-~\u2013\u2019"
 
+# A class with these wide ranges takes milliseconds to compile, and far longer if it ignores case. So the
+# patterns use each sparingly, and ignore case only where it matters.
+_IS_UNSPACED = f"[{_UNSPACED}]"
 # After an ASCII letter or digit, such a word belongs to the sentence unless the link plainly goes on.
-_WORD = rf"(?:(?<![A-Za-z0-9])[{_UNSPACED}]++|[{_UNSPACED}]++(?=[/=&_%?#@.-][\w/]))"
-_DEFANGED = rf"{DOT}|\[:\](?=\d)"
+_WORD = rf"(?:(?<![A-Za-z0-9])|(?=[^\W\0-\x7f]{{1,200}}+[/=&_%?#@.-][\w/])){_IS_UNSPACED}++"
+_DOT = f"(?i:{DOT})"
 _USERINFO = r"(?:[^\s/\\?#<>()\[\]\"@,]{0,256}+[)\]\",]?@){0,4}+"
-_HOST = rf"(?:\[[0-9a-f:.]{{2,45}}\]|(?:[^{_NOT_IN_NAMES}{_UNSPACED}]++|[.%]|{_WORD}|{_DEFANGED})++)"
-_WIDE_DOT_HOST = r"[a-z0-9-]{1,63}+(?:[。．｡][a-z0-9-]++)++"
-_PLAIN = rf"""(?:[^{_ENDS}{_UNSPACED}()\[\]{{}}"',;]++|{_WORD}|[,;](?!https?://)|'(?![,;:)\]}}])(?=\S))"""
-_GROUP = rf"\({_PLAIN}*+\)|\[{_PLAIN}*+\]|\{{{_PLAIN}*+\}}"
-_NESTED = rf"""\((?:{_PLAIN}|{_GROUP})*+\)|\[(?:{_PLAIN}|{_GROUP})*+\]|\{{(?:{_PLAIN}|{_GROUP}|")*+\}}"""
-_QUOTED = rf"""(?<=[_=])(?:"{_PLAIN}++"|'[\w-]++')"""
+_HOST = (
+    rf"(?:\[[0-9a-fA-F:.]{{2,45}}\]|(?:[^{_NOT_IN_NAMES}{_UNSPACED}]++|[.%]|{_WORD}|{_DOT}|\[:\](?=\d))++)"
+)
+_WIDE_DOT_HOST = r"[A-Za-z0-9-]{1,63}+(?:[。．｡][A-Za-z0-9-]++)++"
+_PLAIN = rf"""[^{_ENDS}{_UNSPACED}()\[\]{{}}"',;]++|{_WORD}|[,;](?!https?://)|'(?![,;:)\]}}])(?=\S)"""
+_INSIDE = r"""[^\s<>`()\[\]{}"]"""
+_GROUP = rf"{_INSIDE}++|\({_INSIDE}*+\)|\[{_INSIDE}*+\]|\{{{_INSIDE}*+\}}"
+_NESTED = rf"""\((?:{_GROUP})*+\)|\[(?:{_GROUP})*+\]|\{{(?:{_GROUP}|")*+\}}"""
+_QUOTED = r"""(?<=[_=])(?:"[\w%+-]++"|'[\w-]++')"""
 _TAIL = rf"(?::\d++)?(?:(?:[/\\?#]|\[/\])(?:{_QUOTED}|{_PLAIN}|{_NESTED})*+)?"
 
 _WITH_SCHEME = re.compile(
-    rf"(?=[hfjdsmv])(?:(?:{SCHEME}|https?:(?=[/\\]))[/\\]*+{_USERINFO}(?:{_WIDE_DOT_HOST}|{_HOST}){_TAIL}"
-    rf"|(?<![a-z])(?:(?:file|smb)://|search-ms:|ms-msdt:|(?:java|vb)script:(?=[\w.]{{1,40}}\()"
-    rf"|data:text/html(?=[;,]))(?:{_PLAIN}|{_NESTED})++)",
-    re.I,
+    rf"(?=[hfjdsmvHFJDSMV])(?:(?i:{SCHEME}|https?:(?=[/\\]))[/\\]*+{_USERINFO}(?:{_WIDE_DOT_HOST}|{_HOST}){_TAIL}"
+    r"|(?i:(?<![a-z])(?:(?:file|smb)://|search-ms:|ms-msdt:|(?:java|vb)script:(?=[\w.]{1,40}\()"
+    rf"|data:text/html(?=[;,])))(?:{_INSIDE}++|{_NESTED})++)"
 )
 _LETTER = rf"[^{_NOT_IN_NAMES}{_UNSPACED}{_EMOJI}_-]"
-_LABEL = rf"{_LETTER}++(?:[_-]++{_LETTER}++)*+"
+_LABEL = rf"(?:[_-]*+{_LETTER}++)++"
 _BARE = re.compile(
-    rf"(?<!{_LETTER})(?<![@/\\$%])(?<!{_LETTER}[._-])(?P<slashes>(?<![:])//)?"
-    rf"(?P<host>(?:{_LABEL}|(?<!\S)[{_UNSPACED}]{{1,20}}+)(?:(?:\.|{DOT}){_LABEL})++)(?![\w+.-]{{0,64}}+@)"
-    rf"(?P<tail>(?:\[:\]\d++)?{_TAIL})",
-    re.I,
+    rf"(?<!{_LETTER})(?<![@/\\$%])(?<!{_LETTER}[._-])(?P<slashes>(?<![:])//)?(?![_-])"
+    rf"(?P<host>(?:{_LABEL}|(?<!\S){_IS_UNSPACED}{{1,20}}+)(?:(?:\.|{_DOT})(?![_-]){_LABEL})++)"
+    rf"(?![\w+.-]{{0,64}}+@)(?P<tail>(?:\[:\]\d++)?{_TAIL})"
 )
 # Only words with a dot inside can be links. Finding those first is many times faster than trying every word.
 _DOTTED_WORD = re.compile(

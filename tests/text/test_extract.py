@@ -137,7 +137,7 @@ def test_no_links(text):
         (f"[bank.example][1]\n\n[1]: {A}", ["bank.example"]),
         (f"[Visit bank.com]({A})", ["bank.com"]),
         (f"[ba\u200bnk.com]({A})", ["bank.com"]),
-        (f"[README.md]({A}) [Node.js]({A}) [ASP.NET]({A}) [v1.2]({A})", []),
+        (f"[README.md]({A}) [Node.js]({A}) [ASP.NET]({A}) [v1.2]({A}) [Object.is]({A})", []),
         (f"[![build]({B})]({A}) [<img src='{B}'>]({A})", []),
         (f"[Why we moved our shop from bank.com last year]({A})", []),
     ],
