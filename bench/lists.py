@@ -1,5 +1,6 @@
 """Compiling and matching: `python -m bench.lists [MILLIONS_OF_NAMES]`. Reads ../shared/data/lists."""
 
+import gc
 import lzma
 import random
 import subprocess
@@ -14,10 +15,14 @@ from feeds.names import to_wire
 from feeds.policy import Policy
 from feeds.settings import FeedSettings, FilterSettings, GroupSettings
 from feeds.status import feed_status
+from resolver.wire.codes import NXDOMAIN
+from tests.node import Node
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 ADGUARD = DATA / "lists" / "adblock" / "adguard2026_AdGuard_DNS_filter.txt.xz"
 SAMPLE = 100_000
+SERVED = 20_000
+FEEDS = "feeds = [{name = 'names', source = 'names.txt'}]"
 
 
 def write_names(path: Path, millions: int) -> list[str]:
@@ -59,13 +64,25 @@ def microseconds_each(rules: Filter, names: Sequence[str]) -> float:
     return best / len(wires) * 1e6
 
 
+def serve(folder: Path, listed: Sequence[str]) -> str:
+    start = time.monotonic()
+    with Node(folder, FEEDS, web=False) as node:
+        seconds = time.monotonic() - start
+        assert all(node.query(name).rcode() == NXDOMAIN for name in listed[:SERVED])
+        rollups = [
+            Path(f"/proc/{pid}/smaps_rollup").read_text()
+            for pid in (node.process.pid, *node.children("worker"))
+        ]
+    return f"{seconds:.1f} s, {sum(int(text.split('Pss:')[1].split()[0]) for text in rollups) / 1000:.0f} MB"
+
+
 def report(folder: Path, millions: int) -> None:
     listed = write_names(folder / "names.txt", millions)
     hosts = (
         lzma.decompress((DATA / "names" / "measure" / "service-hosts.txt.xz").read_bytes()).decode().split()
     )
     state, config = folder / "state", folder / "lookfirst.toml"
-    config.write_text("state_dir = 'state'\nfeeds = [{name = 'names', source = 'names.txt'}]\n")
+    config.write_text(f"state_dir = 'state'\n{FEEDS}\n")
     feeds = [FeedSettings(name="names", source=(str(folder / "names.txt"),))]
 
     seconds, megabytes = measure_command(config, "feeds", "refresh")
@@ -75,13 +92,15 @@ def report(folder: Path, millions: int) -> None:
     print(f"| Compile: CPU, peak memory | {seconds:.1f} s, {megabytes:.0f} MB |")
     print(f"| Index | {size / 1e6:.1f} MB |")
     start = time.process_time()
-    rules = Policy.open(state, feeds, FilterSettings(), ()).filter()
+    Policy.open(state, feeds, FilterSettings(), ())
     print(f"| Open and verify | {(time.process_time() - start) * 1000:.0f} ms |")
     seconds, megabytes = min(measure_command(config, "why", listed[0]) for _ in range(5))
     print(f"| `lookfirst why`: CPU, peak memory | {seconds * 1000:.0f} ms, {megabytes:.0f} MB |")
-    assert all(rules.decide(to_wire(name), 1) for name in listed)
+    gc.collect()  # Our own mapping of the index would take a share of the server's memory.
+    print(f"| `serve`: start, then PSS after {SERVED:,} blocked names | {serve(folder, listed)} |")
 
-    filters = {"": rules}
+    filters = {"": Policy.open(state, feeds, FilterSettings(), ()).filter()}
+    assert all(filters[""].decide(to_wire(name), 1) for name in listed)
     if millions == 2:
         feeds.append(FeedSettings(name="adguard", source=(str(ADGUARD),)))
         group = GroupSettings(name="kids", allow=("school.example",), deny=("games.example",))

@@ -119,6 +119,10 @@ class Policy:
             if error := self._file_errors.get(feed.name):
                 outcome = "keeps its last good copy" if index.is_compiled(feed) else "is not in force"
                 problems.append(f"The feed {feed.name} {outcome}: {error}.")
+            tally = index.tally(feed)
+            # An empty list of one's own is ordinary. An empty threat list, or an unreadable one, is not.
+            if tally and not tally["entries"] and (tally["skipped"] or feed.category == categories.THREAT):
+                problems.append(f"The feed {feed.name} has no usable rule; see `lookfirst feeds status`.")
         if damaged := [feed.name for feed in self._feeds if index.is_damaged(feed)]:
             problems.append(f"The index is damaged. Not in force until it is rebuilt: {', '.join(damaged)}.")
         absent = [f.name for f in self._feeds if not index.is_compiled(f) and f.name not in self._file_errors]

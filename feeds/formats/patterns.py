@@ -8,6 +8,7 @@ from feeds.formats.rules import ADDRESS, EXACT, SUBTREE, Form, Rule, Skip, liste
 MAX_PATTERN_LENGTH: Final = 4096
 MAX_PROGRAM_SIZE: Final = 5000
 PATTERN_MEMORY_BYTES: Final = 512 * 1024
+_UNUSABLE: Final = "a regular expression that is invalid, too large, or needs backtracking"
 
 LABEL_START: Final = r"(^|\.)"
 _LABEL_STARTS: Final = (LABEL_START, r"(\.|^)", r"(?:^|\.)", r"(?:\.|^)", r"^(.+\.)?", r"^(.*\.)?")
@@ -21,11 +22,11 @@ _TOKEN: Final = re.compile(
 )
 
 
-def re2_options(max_bytes: int) -> Any:
+def re2_options() -> Any:
     import re2
 
     options = re2.Options()
-    options.max_mem = max_bytes
+    options.max_mem = PATTERN_MEMORY_BYTES
     options.encoding = re2.Options.Encoding.LATIN1  # Names are ASCII, and this makes smaller programs.
     options.case_sensitive = False
     options.never_capture = True
@@ -37,11 +38,11 @@ def compile_pattern(pattern: str) -> Any:
     import re2
 
     try:
-        compiled = re2.compile(pattern.encode(errors="replace"), re2_options(PATTERN_MEMORY_BYTES))
+        compiled = re2.compile(pattern.encode(errors="replace"), re2_options())
     except re2.error:
-        raise Skip("a regular expression that is invalid, too large, or needs backtracking") from None
+        raise Skip(_UNUSABLE) from None
     if compiled.programsize > MAX_PROGRAM_SIZE:
-        raise Skip("a regular expression that is invalid, too large, or needs backtracking")
+        raise Skip(_UNUSABLE)
     return compiled
 
 
@@ -55,7 +56,7 @@ def wildcard_pattern(wildcard: str) -> str:
 def pattern_rule(pattern: str, line: str) -> Rule:
     """The rule's target is the domain that every match lies under, so other names never run the pattern."""
     if len(pattern) > MAX_PATTERN_LENGTH:
-        raise Skip("a regular expression that is invalid, too large, or needs backtracking")
+        raise Skip(_UNUSABLE)
     start = next((start for start in (*_LABEL_STARTS, "^") if pattern.startswith(start)), "")
     rest = pattern[len(start) :]
     if start and re.fullmatch(r"(?:[A-Za-z0-9_-]++\\\.)*+[A-Za-z][A-Za-z0-9_-]*+\$", rest):

@@ -12,7 +12,7 @@ from feeds.formats.rules import ALLOW, BLOCK, KEEP, REWRITE, UNKNOWN_FORMAT, URL
 SAMPLES_PER_REASON: Final = 3
 SAMPLE_LENGTH: Final = 120
 # Patterns, and rules with modifiers of their own, are held in each process's memory.
-MAX_FORMS: Final = 50_000
+MAX_FORMS: Final = 20_000
 # Past this many lines, a list's kind is plain, and doubtful lines are no longer held back.
 MAX_HELD_LINES: Final = 10_000
 # Fewer URLs than this, outside a threat list, were pasted from an address bar.

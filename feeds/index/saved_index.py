@@ -4,7 +4,7 @@ import mmap
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from feeds import categories
 from feeds.formats.rules import Form
@@ -45,6 +45,10 @@ class SavedIndex:
     def is_damaged(self, feed: FeedSettings) -> bool:
         """As far as is known: a segment that nothing has needed has not been checked."""
         return self.is_compiled(feed) and self._homes[feed_id(feed)] not in self._mapped
+
+    def tally(self, feed: FeedSettings) -> dict[str, Any]:
+        name = self._homes.get(feed_id(feed))
+        return dict(self._manifest[name]["tallies"][feed_id(feed)]) if name else {}
 
     def tables(self, feeds: Sequence[FeedSettings]) -> list[Table]:
         names = [self._homes.get(feed_id(feed)) for feed in feeds if feed.category not in categories.DATA]

@@ -1,15 +1,13 @@
 """A table of rules: one segment of the index, or the operator's own rules."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Final
+from typing import Any
 
 from feeds import categories
 from feeds.formats.patterns import compile_pattern, re2_options
 from feeds.formats.rules import ADDRESS, ALLOW, BLOCK, SUBTREE, Form
 from feeds.index.keys import rule_key
 from feeds.matching.precedence import Listed, Origin
-
-SET_MEMORY_BYTES: Final = 2 << 20
 
 # Gives the numbers of the patterns that match, or None.
 Search = Callable[[bytes], Any]
@@ -48,12 +46,15 @@ class Bundle:
 def _compile_sets(rules: Sequence[Listed]) -> list[tuple[Search, Sequence[Listed]]]:
     import re2
 
-    patterns = re2.Set.SearchSet(re2_options(SET_MEMORY_BYTES))
+    # A Filter runs only the patterns whose literal parts are in the name. One automaton for them all
+    # (re2.Set) outgrows its memory with a few thousand wildcards, and then takes 130 us a name.
+    patterns, options = re2.Filter(), re2_options()
     try:
         for rule in rules:
-            patterns.Add(rule.form.pattern.encode(errors="replace"))
+            patterns.Add(rule.form.pattern.encode(errors="replace"), options)
         patterns.Compile()
     except re2.error:
+        # Too many literals for one filter. Halve it, down to a lone pattern, which needs none.
         if len(rules) == 1:
             alone = compile_pattern(rules[0].form.pattern)
             return [(lambda text: alone.search(text) and [0], rules)]

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 
 import pytest
 
@@ -248,3 +249,13 @@ def test_url_lists_match_pages_and_never_their_hosts(lists, url, listed):
 def test_a_url_list_in_any_category_leaves_shared_hosts_alone(lists):
     lists.add("".join(f"https://files.example/{number}.exe\n" for number in range(20)))
     assert not blocks(lists.filter(), "files.example")
+
+
+def test_patterns_with_too_many_literals_for_one_filter_all_work(lists):
+    def words(number):
+        return [hashlib.sha256(b"%d %d" % (number, word)).hexdigest()[:60] for word in range(60)]
+
+    lists.add("".join(f"/^({'|'.join(words(number))})\\./\n" for number in range(300)))
+    rules = lists.filter()
+    assert all(blocks(rules, f"{words(number)[-1]}.example") for number in (0, 150, 299))
+    assert not blocks(rules, f"{words(300)[0]}.example")

@@ -89,6 +89,12 @@ def test_a_feed_with_neither_file_nor_copy_stays_in_force_and_holds_up_no_other(
         ]
 
 
+@pytest.mark.parametrize(("text", "category"), [("", "threat"), ("no rule at all", "ads")])
+def test_a_list_that_blocks_nothing_says_so(lists, text, category):
+    lists.add(text, category)
+    assert "no usable rule" in lists.policy().problems[0]
+
+
 def test_a_mistyped_path_is_named_and_the_other_feeds_work(lists):
     lists.feeds.append(FeedSettings(name="typo", source=(str(lists.directory / "nowhere.txt"),)))
     lists.add("a.example")
