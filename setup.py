@@ -19,7 +19,12 @@ QUERY_PATH = """
     resolver/answer.py resolver/cache.py resolver/client.py resolver/counters.py
     resolver/flights.py resolver/service.py
     resolver/policy/local.py resolver/policy/ruling.py resolver/policy/view.py
-    resolver/listeners/udp.py resolver/listeners/udp_sockets.py
+    resolver/policy/special_zones.py resolver/policy/safe_search.py
+    resolver/listeners/udp.py resolver/listeners/udp_sockets.py resolver/listeners/session.py
+    resolver/listeners/tcp.py resolver/listeners/doh/[a-z]*.py resolver/upstreams/https.py
+    resolver/http2/[a-z]*.py resolver/upstreams/attempt.py resolver/upstreams/inquiry.py
+    resolver/lookup/reply.py resolver/lookup/work.py
+    feeds/filter.py feeds/matching/matcher.py feeds/index/segment.py
 """
 CHOICE = os.environ.get("LOOKFIRST_COMPILE")
 
@@ -45,7 +50,7 @@ def extensions():
     modules = [path for pattern in QUERY_PATH.split() for path in sorted(glob(pattern))]
     # The build environment has none of our dependencies; CI checks the types against them.
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent", "--no-site-packages"]
-    return mypycify([*options, *modules], opt_level="2", debug_level="0", group_name="lookfirst._query_path")
+    return mypycify([*options, *modules], opt_level="1", debug_level="0", group_name="lookfirst._query_path")
 
 
 setup(ext_modules=extensions(), cmdclass={"build_ext": CompileIfPossible})

@@ -39,6 +39,10 @@ class _Line:
         finally:
             del self._waiting[request_id]
 
+    def close(self) -> None:
+        if self._writer is not None:
+            self._reading.cancel()
+
     async def _read(self, reader: asyncio.StreamReader) -> None:
         try:
             with contextlib.suppress(OSError, ValueError):
@@ -138,6 +142,10 @@ class Control:
                 return False
             await asyncio.sleep(0.05)
         return True
+
+    def close(self) -> None:
+        for line in self._lines.values():
+            line.close()
 
     def _find_lines(self) -> list[_Line]:
         paths = sorted(self._run_dir.glob(run_dirs.worker_socket(self._run_dir, "*").name))

@@ -152,7 +152,8 @@ class Worker:
 
             return reply
 
-        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
+        # Cancelled at exit, which Python 3.11's stream server would report as an error.
+        with contextlib.suppress(ConnectionError, asyncio.CancelledError), contextlib.closing(writer):
             async for line in reader:
                 request = json.loads(line)
                 self._handle(request, replier(request["id"]))

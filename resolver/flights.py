@@ -119,14 +119,8 @@ class Flights:
         started = self._monotonic()
         try:
             entry = self._entry_for(name, rtype, await source.resolve(name, rtype, key[-1] == 1))
-        except Bogus as error:
-            self._tally.dnssec["bogus"] += 1
-            entry = failure(name, error, self.now)
-        except ResolveError as error:
-            entry = self._stand_in(key) or failure(name, error, self.now)
         except Exception as error:
-            faults.report(error)
-            entry = failure(name, _BROKEN, self.now)
+            entry = self._entry_after(error, key, name)
         self._tally.add_latency(self._monotonic() - started)
         # An answer that was asked for under earlier settings must not outlive them.
         if source is self.source:
@@ -150,6 +144,15 @@ class Flights:
         entry = Entry(name, answer, self.now)
         entry.usable_until += self.stale_seconds
         return entry
+
+    def _entry_after(self, error: Exception, key: bytes, name: bytes) -> Entry:
+        if isinstance(error, Bogus):
+            self._tally.dnssec["bogus"] += 1
+            return failure(name, error, self.now)
+        if isinstance(error, ResolveError):
+            return self._stand_in(key) or failure(name, error, self.now)
+        faults.report(error)
+        return failure(name, _BROKEN, self.now)
 
     def _stand_in(self, key: bytes) -> Entry | None:
         old = self._cache.entries.get(key)

@@ -13,7 +13,12 @@ SHARED = ROOT.parent / "shared"
 
 
 def program(name):
-    path = shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/sbin"]))
+    path = shutil.which(
+        name,
+        path=os.pathsep.join(
+            [str(ROOT / "build/checkers/bin"), os.environ.get("PATH", ""), "/usr/sbin", "/sbin"]
+        ),
+    )
     return path or pytest.skip(f"needs the program {name}")
 
 

@@ -9,6 +9,7 @@ import sys
 import time
 import tomllib
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import dns.message
 import dns.query
@@ -91,7 +92,8 @@ class Node:
         if self.web_url is None:
             return True
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", int(self.web_url.rpartition(":")[2]))) == 0
+            url = urlsplit(self.web_url)
+            return probe.connect_ex((url.hostname.replace("0.0.0.0", "127.0.0.1"), url.port)) == 0
 
     def stop(self):
         """Returns the exit status."""

@@ -35,7 +35,7 @@ def finish_dnsperf(started):
         text = output.read()
     if process.returncode:
         raise RuntimeError(text[-2000:])
-    summary = text[text.rindex("Statistics:") :]
+    summary = text[text.rindex("\nStatistics:") :]
     codes = summary.partition("Response codes:")[2].partition("\n")[0]
     return Outcome(
         int(re.search(r"Queries completed: +(\d+)", summary)[1]),

@@ -4,10 +4,9 @@ import struct
 from typing import Final
 
 from resolver.wire import codes
-from resolver.wire.message import RRset, parse_message
-from resolver.wire.names import MalformedPacket
+from resolver.wire.message import RRset
 from resolver.wire.outgoing import padding_option
-from resolver.wire.query import EDNS_DO, HAS_EDNS, NO_EDNS, WANTS_AD, Form
+from resolver.wire.query import EDNS_DO, HAS_EDNS, NO_EDNS, WANTS_AD, Form, name_end
 from resolver.wire.records import RecordWriter
 
 REPLY_BLOCK_BYTES: Final = 468  # RFC 8467 4.1
@@ -134,11 +133,16 @@ def with_options(reply: bytes, form: Form, body: Body, options: bytes, padded: b
 
 
 def lifetime(reply: bytes) -> int:
-    """Seconds for which an HTTP cache may keep a reply (RFC 8484 5.1)."""
-    if len(reply) < codes.HEADER_BYTES or reply[6:10] == b"\0\0\0\0":
-        return 0
-    try:
-        message = parse_message(reply)
-    except MalformedPacket:
-        return 0
-    return min([rrset.ttl for rrset in message.answer + message.authority], default=0)
+    """Seconds for which an HTTP cache may keep one of our replies (RFC 8484 5.1)."""
+    records = 256 * (reply[6] + reply[8]) + reply[7] + reply[9]
+    offset = name_end(reply) + 4
+    least = 0
+    for number in range(records):
+        while 0 < reply[offset] < 64:
+            offset += reply[offset] + 1
+        offset += 2 if reply[offset] else 1
+        ttl = reply[offset + 4] << 24 | reply[offset + 5] << 16 | reply[offset + 6] << 8 | reply[offset + 7]
+        if ttl < least or not number:
+            least = ttl
+        offset += 10 + (reply[offset + 8] << 8 | reply[offset + 9])
+    return least
