@@ -21,7 +21,7 @@ from feeds.index.manifest import (
 )
 from feeds.saved import SavedFeed, copies_folder
 from feeds.settings import FeedSettings
-from feeds.store import TEMPORARY_SUFFIX, index_folder, put_in_place, scratch_file
+from feeds.store import TEMPORARY_SUFFIX, index_folder, manifest_path, put_in_place, scratch_file, stamp
 
 LOCK_SECONDS: Final = 1800
 # Another settings file may share the state folder, so segments that these settings do not use are kept.
@@ -40,7 +40,9 @@ def is_stale(state_dir: Path, feeds: Sequence[FeedSettings]) -> bool:
     for name, members in plan_segments(state_dir, feeds).items():
         if any(saved.local_change() for saved in members):
             return True
-        if _needs_building(state_dir, manifest.get(name), current_inputs(members)):
+        record = manifest.get(name)
+        is_untouched = record is not None and record["written"] == _written(state_dir, record["file"])
+        if _needs_building(record if is_untouched else None, current_inputs(members)):
             return True
     return False
 
@@ -70,13 +72,19 @@ def compile_index(state_dir: Path, feeds: Sequence[FeedSettings]) -> bool:
 
 def _compile(state_dir: Path, feeds: Sequence[FeedSettings]) -> bool:
     manifest = read_manifest(state_dir)
+    if not manifest and manifest_path(state_dir).exists():
+        _warn("the index is damaged or from another version, and is being rebuilt")
     plan = plan_segments(state_dir, feeds)
     _remove_unused(state_dir, manifest, plan)
     changed = False
     for name, members in plan.items():
         old = manifest.get(name)
         if old and not _is_whole(state_dir, old):
+            _warn(f"the index of {', '.join(s.feed.name for s in members)} is damaged, and is being rebuilt")
             old = None
+        if old and old["written"] != (written := _written(state_dir, old["file"])):
+            old["written"] = written  # Whole, so it was only copied or touched.
+            write_manifest(state_dir, manifest)
         if new := _rebuilt(state_dir, members, old):
             # If a feed's copy has been lost, the old segment goes on serving it until the next download.
             spare = {f"{name} {old['file']}": old} if old else {}
@@ -96,18 +104,25 @@ def _rebuilt(state_dir: Path, members: list[SavedFeed], old: dict[str, Any] | No
         for saved in members:
             take_local(saved)
         inputs = current_inputs(members)
-        if not _needs_building(state_dir, old, inputs):
+        if not _needs_building(old, inputs):
             break
         with suppress(DamagedCopy):
             return _build(state_dir, members, inputs)
     return None
 
 
-def _needs_building(state_dir: Path, record: dict[str, Any] | None, inputs: dict[str, str]) -> bool:
-    with suppress(OSError):
-        if record and (index_folder(state_dir) / record["file"]).stat().st_size == record["bytes"]:
-            return not inputs.items() <= record["inputs"].items()
-    return bool(inputs)
+def _needs_building(record: dict[str, Any] | None, inputs: dict[str, str]) -> bool:
+    return not inputs.items() <= (record["inputs"] if record else {}).items()
+
+
+def _written(state_dir: Path, file: str) -> str | None:
+    return stamp(index_folder(state_dir) / file)
+
+
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger(__name__).warning("lookfirst: %s", message)
 
 
 def _is_whole(state_dir: Path, record: dict[str, Any]) -> bool:
@@ -144,6 +159,7 @@ def _build(state_dir: Path, members: list[SavedFeed], inputs: dict[str, str]) ->
             else:
                 builder.add(saved.id, reader.read(read_lines(saved.copy)))
         except DAMAGED_COMPRESSION:
+            _warn(f"the saved copy of {saved.feed.name} is damaged, and will be fetched again")
             saved.copy.unlink()
             raise DamagedCopy from None
         tallies[saved.id] = asdict(reader.tally)
@@ -159,6 +175,7 @@ def _build(state_dir: Path, members: list[SavedFeed], inputs: dict[str, str]) ->
         "file": path.name,
         "bytes": size,
         "crc32": checksum,
+        "written": _written(state_dir, path.name),
         "built_at": time.time(),
         "inputs": inputs,
         "tallies": tallies,

@@ -18,6 +18,7 @@ from feeds.settings import FeedSettings, is_url
 from feeds.status import shown_source
 from feeds.store import scratch_file
 
+# Gives a host's addresses, or raises OSError.
 Resolve = Callable[[str], Awaitable[Sequence[str]]]
 # Takes a feed's name, the bytes received and, if the server said, the bytes expected.
 Progress = Callable[[str, int, int | None], None]
@@ -159,8 +160,8 @@ class _Download:
     async def _look_up(self, host: str) -> Sequence[str]:
         try:
             addresses = await self._resolve(host)
-        except Exception as error:  # The resolver's errors are not ours to import.
-            raise MirrorFailed(f"cannot look up {host}: {error or type(error).__name__}") from None
+        except OSError as error:
+            raise MirrorFailed(str(error)) from None
         if not addresses:
             raise MirrorFailed(f"cannot look up {host}")
         return addresses

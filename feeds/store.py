@@ -4,7 +4,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Final
 
@@ -38,7 +38,8 @@ def scratch_file(beside: Path, *, private: bool = False) -> Iterator[tuple[Path,
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield path, file
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.unlink()
 
 
 def put_in_place(scratch: Path, file: BinaryIO, path: Path) -> None:

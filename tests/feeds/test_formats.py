@@ -1,7 +1,7 @@
 import gzip
-import hashlib
 
 import pytest
+import re2
 
 from feeds.addresses import pack
 from tests.feeds.lists import AAAA, action, blocks
@@ -251,11 +251,13 @@ def test_a_url_list_in_any_category_leaves_shared_hosts_alone(lists):
     assert not blocks(lists.filter(), "files.example")
 
 
-def test_patterns_with_too_many_literals_for_one_filter_all_work(lists):
-    def words(number):
-        return [hashlib.sha256(b"%d %d" % (number, word)).hexdigest()[:60] for word in range(60)]
+def test_patterns_that_overflow_one_filter_all_work(lists, monkeypatch):
+    class SmallFilter(re2.Filter):
+        def Add(self, pattern, options):
+            if super().Add(pattern, options) > 1 or b"n4" in pattern:
+                raise re2.error("failed to compile Filter")
 
-    lists.add("".join(f"/^({'|'.join(words(number))})\\./\n" for number in range(300)))
+    monkeypatch.setattr(re2, "Filter", SmallFilter)
+    lists.add("".join(f"||n{number}.\n" for number in range(7)))
     rules = lists.filter()
-    assert all(blocks(rules, f"{words(number)[-1]}.example") for number in (0, 150, 299))
-    assert not blocks(rules, f"{words(300)[0]}.example")
+    assert [number for number in range(9) if blocks(rules, f"n{number}.example")] == list(range(7))

@@ -1,3 +1,4 @@
+import os
 import resource
 import subprocess
 import sys
@@ -56,12 +57,17 @@ def test_damage_to_any_state_file_is_reported_or_harmless_and_then_repaired(list
     assert not repaired.problems and not is_stale(lists.state, lists.feeds)
 
 
-def test_a_flipped_bit_in_the_index_is_repaired_with_no_change_to_any_input(lists):
+def test_an_index_damaged_while_in_use_is_noticed_repaired_and_reported(lists, caplog):
     lists.add(MANY[:3000])
     lists.policy()
-    flip_a_bit(next(lists.state.glob("index/*.bin")))
-    assert not is_stale(lists.state, lists.feeds)
+    segment = next(lists.state.glob("index/*.bin"))
+    os.utime(segment, (0, 0))
+    assert not compile_index(lists.state, lists.feeds) and not is_stale(lists.state, lists.feeds)
+    flip_a_bit(segment)
+    os.utime(segment, (1, 1))
+    assert is_stale(lists.state, lists.feeds)
     assert blocks(lists.filter(), "n1.example")
+    assert caplog.messages == ["lookfirst: the index of ads0 is damaged, and is being rebuilt"]
 
 
 def test_a_vanished_file_keeps_its_last_copy_and_says_so(lists):
