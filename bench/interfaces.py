@@ -6,6 +6,7 @@ checked twice, so no verdict comes from the cache. On a busy machine, go by CPU 
 
 import itertools
 import json
+import os
 import random
 import resource
 import statistics
@@ -234,6 +235,7 @@ def time_front(node, web, inputs):
 
 def main():
     isolation.enter()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program is not compiled at every start.
     listed = "".join(f"host{number}.site{number % 9973}.example\n" for number in range(LISTED_NAMES))
     with (
         tempfile.TemporaryDirectory() as directory,

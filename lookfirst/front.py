@@ -1,6 +1,7 @@
 """The front's process: `python -m lookfirst.front RUN_DIR`, started by the supervisor."""
 
 import asyncio
+import resource
 import signal
 import socket
 import sys
@@ -31,6 +32,8 @@ from mcp_server.web.page import DnsEndpoint
 from resolver.listeners.endpoints import bind, parse_endpoint, parse_url
 from resolver.listeners.proxy import BadProxyHeader, forwarded_client
 from resolver.listeners.tls import Certificate
+
+DESCRIPTORS = 8192  # Link checks open connections of their own, and macOS starts us with 256.
 
 
 class FollowedSettings:
@@ -116,6 +119,7 @@ async def serve(run_dir: Path) -> None:
     settings = followed.settings()
     console = build_console(run_dir, control, client_of=lambda request: unpack(request.state.peer.address))
     async with AsyncExitStack() as stack:
+        stack.callback(control.close)
         engine = await stack.enter_async_context(
             open_engine(settings, control=control, reread=followed.settings)
         )
@@ -139,6 +143,9 @@ async def serve(run_dir: Path) -> None:
 
 if __name__ == "__main__":
     try:
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < DESCRIPTORS:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(DESCRIPTORS, hard), hard))
         uvloop.run(serve(Path(sys.argv[1])))
     except (UserError, OSError) as error:
         say(f"the front could not start: {error}")

@@ -24,7 +24,10 @@ async def _probe(settings: Settings, offline: bool) -> Result:
     control = Control.for_state(settings.state_dir)
     async with open_engine(settings, offline, control) as engine:
         own = workers_lookup(control) if control else None
-        return await build_monitor(lambda: settings, engine, own).report()
+        report = await build_monitor(lambda: settings, engine, own).report()
+    if control:
+        control.close()
+    return report
 
 
 def _describe(report: Result) -> str:

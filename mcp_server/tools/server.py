@@ -10,6 +10,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from pydantic import ValidationError
 
 from engine.lookup import OWNER, Caller
 from feeds.errors import UserError
@@ -97,10 +98,18 @@ class ToolServer(MCPServer[None]):
             if isinstance(error.__cause__, UserError):
                 raise ToolError(str(error.__cause__)) from None
             raise _fault(name, error.__cause__ or error) from None
+        except ToolError as error:
+            if isinstance(error.__cause__, ValidationError):
+                raise ToolError(_bad_arguments(error.__cause__)) from None
+            raise
         finally:
             CURRENT_CALL.reset(token)
         assert isinstance(result, CallToolResult)
         return result
+
+
+def _bad_arguments(error: ValidationError) -> str:
+    return " ".join(f"{'.'.join(map(str, each['loc']))[:80]}: {each['msg']}." for each in error.errors()[:5])
 
 
 def _fault(tool: str, error: BaseException) -> ToolFault:

@@ -13,7 +13,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from mcp_server.web.perimeter import BODY_SECONDS
 
-MAX_CONNECTIONS = 900  # Under the usual 1,024 descriptors.
+MAX_CONNECTIONS = 900
 IDLE_SECONDS = 30
 MAX_HEAD_BYTES = 65_536
 DRAIN_SECONDS = 3

@@ -68,7 +68,7 @@ def test_an_argument_is_understood_in_either_spelling(web):
     ("tool", "arguments", "cause"),
     [
         ("resolve", {"name": "a.example", "record_type": "NOPE"}, "not a record type"),
-        ("check_domain", {}, "domain_or_url"),
+        ("check_domain", {}, "domain_or_url: Field required."),
         ("check_url", {"url": 5}, "url"),
         ("check_skill", {}, "files"),
         ("no_such_tool", {}, "no tool"),
@@ -98,7 +98,7 @@ def test_check_gives_the_same_result_as_the_tool(web, demo):
     link = demo.link("short.example", "/prize")
     assert web.post("/check", json={"url": link}).json() == content_of(post_call(web, "check_url", url=link))
     compact = web.post("/check", content="\ufeff" + json.dumps({"url": link, "compact": True})).json()
-    assert compact["verdict"] == "DANGEROUS"
+    assert compact["verdict"] == "DANGEROUS", compact
     assert "hops" not in compact
 
 
