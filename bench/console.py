@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import os
 import statistics
 import sys
 import tempfile
@@ -28,14 +29,26 @@ PAGE_LIMIT_MS = 200
 SETTINGS = 'feeds = [{name = "ads", source = "ads.txt"}]'
 
 
-def report(label, work, repeats):
+def cpu_of(pid):
+    """A reader of the seconds that a process has spent running, which a busy machine changes little."""
+    tasks = Path(f"/proc/{pid}/task")
+    return lambda: sum(int(path.read_text().split()[0]) for path in tasks.glob("*/schedstat")) / 1e9
+
+
+def cpu_of_commands():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def report(label, work, repeats, cpu=time.process_time):
     """Print a row, and return its slowest run in milliseconds."""
-    times = []
+    times, cpu_before = [], cpu()
     for number in range(repeats):
         start = time.perf_counter()
         work(number)
         times.append(1000 * (time.perf_counter() - start))
-    print(f"| {label} | {statistics.median(times):.4g} | {max(times):.4g} |", flush=True)
+    cpu_ms = 1000 * (cpu() - cpu_before) / repeats
+    print(f"| {label} | {statistics.median(times):.4g} | {max(times):.4g} | {cpu_ms:.3g} |", flush=True)
     return max(times)
 
 
@@ -49,6 +62,7 @@ def time_key_path(database):
 
 def time_node(node, client, busiest):
     admin, slowest = Admin(client, PASSWORD), 0
+    front = cpu_of(*node.children("front"))
     admin.submit("/live", minutes="5")
     for number in range(1000):
         node.query(f"n{number}.ads.example")
@@ -57,17 +71,27 @@ def time_node(node, client, busiest):
     for path in [*paths, "/feeds", "/groups", "/records", "/api/keys", "/api/usage"]:
         label = f"`/admin{path.replace(busiest.id, 'ID')}`"
         slowest = max(
-            slowest, report(label, lambda _, at=path: client.get("/admin" + at).raise_for_status(), 15)
+            slowest, report(label, lambda _, at=path: client.get("/admin" + at).raise_for_status(), 15, front)
         )
 
     def deny(number):
         admin.submit("/rules", action="deny", names=f"form{number}.example")
         wait_until(lambda: is_blocked(node, f"form{number}.example"))
 
-    report("deny in the console, until DNS blocks", deny, 7)
-    report("`lookfirst deny`", lambda n: node.cli("deny", f"cli{n}.example").check_returncode(), 3)
-    report("`lookfirst keys create`", lambda n: node.cli("keys", "create", f"cli{n}").check_returncode(), 3)
-    report("`lookfirst backup`", lambda _: node.cli("backup", "-").check_returncode(), 3)
+    report("deny in the console, until DNS blocks", deny, 7, front)
+    report(
+        "`lookfirst deny`",
+        lambda n: node.cli("deny", f"cli{n}.example").check_returncode(),
+        3,
+        cpu_of_commands,
+    )
+    report(
+        "`lookfirst keys create`",
+        lambda n: node.cli("keys", "create", f"cli{n}").check_returncode(),
+        3,
+        cpu_of_commands,
+    )
+    report("`lookfirst backup`", lambda _: node.cli("backup", "-").check_returncode(), 3, cpu_of_commands)
     return slowest
 
 
@@ -84,7 +108,7 @@ def main():
         (folder / "ads.txt").write_text("ads.example\n")
         node = Node(folder, SETTINGS, environment={**ENVIRONMENT, "LOOKFIRST_DATABASE__URL": url})
         print(f"{args.database}: {args.rows:,} usage rows, {args.keys:,} keys, {args.rules:,} rules\n")
-        print("| What | Median ms | Slowest ms |\n|---|---|---|")
+        print("| What | Median ms | Slowest ms | CPU ms |\n|---|---|---|---|")
         with Database(DatabaseSettings(url=url), node.state_dir) as database:
             keys = add_usage(database, [f"key {number}" for number in range(args.keys)], args.rows, 90)
             with RuleStore(database, node.state_dir).editing() as entries:
@@ -94,7 +118,7 @@ def main():
         add_traffic(node.state_dir, ["ads", "trackers", "threats"])
         with node, httpx.Client(base_url=node.web_url, timeout=60) as client:
             slowest = time_node(node, client, keys[0])
-    print(f"\nSlowest page, first renders included: {slowest:.0f} ms (the target is {PAGE_LIMIT_MS}).")
+    print(f"\nSlowest page: {slowest:.0f} ms (the target is {PAGE_LIMIT_MS}).")
     return int(slowest >= PAGE_LIMIT_MS)
 
 

@@ -78,8 +78,11 @@ def decode(data: bytes) -> Backup:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise UserError(f"this is not a whole lookfirst backup: its JSON is broken ({error})") from error
-    if not isinstance(document, dict) or document.get("type") != MARKER:
-        raise UserError("this is not a lookfirst backup")
+    if not isinstance(document, dict) or (document.get("type"), type(document.get("format"))) != (
+        MARKER,
+        int,
+    ):
+        raise UserError("this is not a lookfirst backup: its type or format is missing or wrong")
     if document.get("format") != FORMAT:
         raise UserError(f"this backup has format {document.get('format')!r}; upgrade lookfirst to read it")
     try:

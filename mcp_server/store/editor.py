@@ -14,7 +14,7 @@ from mcp_server.store.entries import EVERYONE, Entries, Feed, Group, Pause, Reco
 from mcp_server.store.keys import KeyStore
 from mcp_server.store.node import Node, View
 from mcp_server.store.rules import NotInForce, RuleStore
-from mcp_server.store.typed import check_feed_url, check_line, rule_text
+from mcp_server.store.typed import check_feed_url, new_rule_text, rule_text
 
 MAX_PAUSE_DAYS = 7
 
@@ -60,7 +60,8 @@ class Editor:
     ) -> list[Rule | UserError]:
         """Return each name's rule, or why it was refused. The rest are stored in one transaction."""
         results: list[Rule | UserError] = []
-        with self._editing() as entries:
+        # A rule is right or wrong by itself, so the thousands beside it are not checked again.
+        with self.rules.editing() as entries:
             group = (self._group_to_clear if remove else self._group_named)(group, entries)
             in_file, denied_to_all = self._file_rules(group), set()
             if group and action == "allow":
@@ -72,7 +73,7 @@ class Editor:
                 try:
                     rule = Rule(name=typed, action=action, group=group)
                     if not entries.holds(rule):
-                        rule = Rule(name=rule_text(check_line(typed), action), action=action, group=group)
+                        rule = Rule(name=new_rule_text(typed, action), action=action, group=group)
                     if remove and entries.holds(rule):
                         entries.discard(rule)
                     elif rule.name in in_file and remove == (in_file[rule.name] == action):
@@ -92,7 +93,7 @@ class Editor:
         seconds = parse_duration(duration)
         if not 0 < seconds <= MAX_PAUSE_DAYS * 86_400:
             raise UserError(f"a pause lasts from a second to {MAX_PAUSE_DAYS} days")
-        with self._editing() as entries:
+        with self.rules.editing() as entries:
             pause = Pause(until=math.ceil(time.time()) + seconds, group=self._group_named(group, entries))
             entries.put(pause)
         return pause

@@ -151,6 +151,10 @@ def dump_entry(entry: Entry) -> dict[str, Any]:
     return {"kind": entry.kind, **dump_fields(entry)}
 
 
-def load_entries(items: Iterable[Mapping[str, Any]]) -> Entries:
+def load_entry(item: Mapping[str, Any]) -> Entry | None:
     """Kinds from a later version are passed over, so that nodes can be upgraded one at a time."""
-    return Entries(load_fields(KINDS[item["kind"]], item) for item in items if item["kind"] in KINDS)
+    return load_fields(KINDS[item["kind"]], item) if item["kind"] in KINDS else None
+
+
+def load_entries(items: Iterable[Mapping[str, Any]]) -> Entries:
+    return Entries(filter(None, map(load_entry, items)))

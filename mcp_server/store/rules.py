@@ -4,6 +4,7 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -13,7 +14,7 @@ from feeds.store import stamp
 from mcp_server.keys import digest_of
 from mcp_server.store import tables
 from mcp_server.store.database import Database, new_revision, read_state
-from mcp_server.store.entries import MAX_ENTRIES, Entries, Entry, Pause, dump_entry, load_entries
+from mcp_server.store.entries import MAX_ENTRIES, Entries, Entry, Pause, dump_entry, load_entry
 from mcp_server.store.mirror import MISSING, DamagedMirror, Mirror, overlay_path, read_mirror, write_mirror
 
 MAX_ENTRY_BYTES = 60_000  # MySQL's TEXT holds 65,535
@@ -84,7 +85,12 @@ class RuleStore:
 
 
 def read_entries(connection: Connection) -> Entries:
-    return load_entries(map(json.loads, connection.scalars(select(tables.entries.c.body))))
+    return Entries(filter(None, map(_entry_of, connection.scalars(select(tables.entries.c.body)).all())))
+
+
+@lru_cache(maxsize=MAX_ENTRIES)
+def _entry_of(body: str) -> Entry | None:
+    return load_entry(json.loads(body))
 
 
 def write_entries(connection: Connection, before: Entries, after: Entries) -> None:

@@ -43,6 +43,13 @@ def rule_text(typed: str, action: str) -> str:
     return target if form._replace(text=TARGET) == plain_form(SUBTREE, TARGET, effect) else typed.strip()
 
 
+def new_rule_text(typed: str, action: str) -> str:
+    # More often a title line or a site's bare name than a wish to cover .domains or .youtube.
+    if re.fullmatch(r"[\w-]+", check_line(typed)):
+        raise UserError(f"{typed!r} has no dot; for a whole top-level domain write ||{typed}^")
+    return rule_text(typed, action)
+
+
 def record_line(name: str, rtype: str, value: str) -> str:
     wildcard = "*." if name.startswith("*.") else ""
     if rtype == "TXT" and not value.startswith('"'):

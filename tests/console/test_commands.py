@@ -161,6 +161,12 @@ def test_reading_the_overlay_loads_no_database_code(run, config):
     assert "sqlalchemy" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
 
+def test_a_database_that_is_up_to_date_loads_no_alembic(run, config):
+    run("keys", "list")
+    command = [sys.executable, "-X", "importtime", "-m", "lookfirst", "keys", "list", "--config", config]
+    assert "alembic" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
 def test_the_file_wins_and_only_default_feeds_can_be_left_out(config):
     entries = Entries(
         [

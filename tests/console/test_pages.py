@@ -94,6 +94,7 @@ def test_a_feed_is_added_refreshed_and_removed(admin, node, tmp_path):
     ("path", "form", "cause"),
     [
         ("/rules", {"action": "deny", "names": "two..dots"}, "empty label"),
+        ("/rules", {"action": "allow", "names": "Domains"}, "top-level"),
         ("/rules", {"action": "deny", "names": "/(/"}, "cannot be used"),
         ("/rules", {"action": "deny", "names": "a.example", "group": "nobody"}, "no group"),
         ("/rules", {"action": "block", "names": "a.example"}, "allow or deny"),
