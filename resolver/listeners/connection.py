@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from resolver.listeners.tls import Tls
 
 READ_BYTES: Final = 16384
+# About fifty queries. A client that sends more at once gets the rest answered in turn with others.
+TURN_BYTES: Final = 2048
 # Closing with bytes unread sends a reset, which can destroy our last reply on its way.
 MAX_DISCARDED_BYTES: Final = 1 << 20
 
@@ -175,20 +177,28 @@ class Connection(asyncio.BufferedProtocol):
         self._woken = False
         self._advance(False)
 
-    def _advance(self, more_to_read: bool) -> None:
-        """Answers everything that has been read with one write, then decides whether to read on."""
+    def _advance(self, has_more: bool) -> None:
+        """Answers what has been read with one write, then decides whether to read on."""
         session = self.session
         if session is None or self._closing:
             return
         if not self._stalled and not self._has_turn:
-            self._unread = self._unread[session.feed(self._unread) :]
+            unread = self._unread
+            size = TURN_BYTES
+            used = session.feed(unread[:size])
+            while not used and size < len(unread):
+                size *= 2  # The next message may be a long one.
+                used = session.feed(unread[:size])
+            self._unread = unread[used:]
+            if size < len(unread) and used:
+                has_more = True
             if self.asked:
                 self.asked = False
                 self._roster.touch(self)
             session = self.session  # An opening session hands over to another.
             if session is None or self._closing:
                 return
-        if (more_to_read or len(self.out) >= WRITE_BYTES) and not self._has_turn:
+        if (has_more or len(self.out) >= WRITE_BYTES) and not self._has_turn:
             self._has_turn = True
             self._roster.await_turn(self._take_turn)
         self._send(last=False)

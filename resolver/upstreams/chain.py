@@ -1,13 +1,11 @@
 """Verifies a QUIC server's certificates by the same trust as TLS, which cannot do it for us."""
 
 import ipaddress
-import ssl
 import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-import certifi
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 from cryptography.x509.verification import (
@@ -54,7 +52,7 @@ def verify_chain(chain: Sequence[x509.Certificate], name: str, trust: Trust) -> 
         # The moment nearest to now at which the server's own certificate is valid.
         start = max(certificate.not_valid_before_utc for certificate in chain)
         moment = min(max(now, start), leaf.not_valid_after_utc)
-        policy = PolicyBuilder().store(_authorities(trust.ca_file)).time(moment)
+        policy = PolicyBuilder().store(_authorities(trust.bundle())).time(moment)
         policy = policy.extension_policies(ca_policy=_AUTHORITY, ee_policy=_SERVER)
         policy.build_server_verifier(subject).verify(leaf, intermediates)
     except (VerificationError, ValueError, OSError) as error:
@@ -63,7 +61,6 @@ def verify_chain(chain: Sequence[x509.Certificate], name: str, trust: Trust) -> 
         raise WrongDates(early=now < moment)
 
 
-def _authorities(ca_file: Path | None) -> Store:
-    path = Path(ca_file or ssl.get_default_verify_paths().cafile or certifi.where())
+def _authorities(path: Path) -> Store:
     with warnings.catch_warnings(action="ignore"):  # Some old roots have a serial number of zero.
         return Store(x509.load_pem_x509_certificates(path.read_bytes()))

@@ -1,7 +1,6 @@
 """Which certificates we accept from upstreams."""
 
 import ssl
-import sys
 from pathlib import Path
 from typing import Final
 
@@ -44,14 +43,18 @@ class Trust:
                     f"upstream.ca_file: cannot read PEM certificates from {ca_file}: {error.strerror}"
                 ) from None
 
+    def bundle(self) -> Path:
+        """The authorities as one file. Where the system has none, as on macOS, certifi's stands in."""
+        import certifi
+
+        return Path(self.ca_file or ssl.get_default_verify_paths().cafile or certifi.where())
+
     def context(self, *protocols: str) -> ssl.SSLContext:
         context = self._contexts.get(protocols)
         if context is None:
             context = ssl.create_default_context(cafile=self.ca_file)
-            if self.ca_file is None and sys.platform == "darwin":
-                import certifi  # OpenSSL cannot read the keychain.
-
-                context.load_verify_locations(certifi.where())
+            if self.ca_file is None and ssl.get_default_verify_paths().cafile is None:
+                context.load_verify_locations(self.bundle())
             if protocols:
                 context.set_alpn_protocols(protocols)
             if not self.check_dates:

@@ -62,6 +62,13 @@ async def test_the_systems_authorities_are_the_default(serve, pool_of, authority
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
+async def test_a_system_without_authorities_uses_certifis(serve, pool_of, authority, monkeypatch, scheme):
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.ca_file.with_name("missing.pem")))
+    monkeypatch.setattr("certifi.where", lambda: str(authority.ca_file))
+    assert addresses_in(await ask(pool_of(url(await serve(), scheme), ca_file=None), "a.test"))
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize(("months", "ede"), [(1, 8), (-2, 7)])
 async def test_wrong_dates_blame_the_clock_and_clear_unaided(
     serve, pool_of, authority, eager, scheme, months, ede

@@ -7,7 +7,7 @@ import pytest
 
 from feeds.errors import ConfigError
 from resolver.listeners import roster
-from resolver.listeners.session import MAX_WAITING
+from resolver.listeners.session import MAX_QUERY_BYTES, MAX_WAITING
 from tests.transports.kit import (
     answer_text,
     ask,
@@ -66,6 +66,12 @@ async def test_a_long_pipeline_is_answered_in_full(serve, dial, name, count):
     rest = query(name)[2:]
     writer.write(b"".join(framed(n.to_bytes(2, "big") + rest) for n in range(count)))
     assert {int.from_bytes((await read_reply(reader))[:2], "big") for _ in range(count)} == set(range(count))
+
+
+async def test_the_largest_query_is_answered_among_small_ones(serve, dial):
+    reader, writer = await dial(await serve())
+    writer.write((WHO + framed(query("a.test").ljust(MAX_QUERY_BYTES, b"\0"))) * 10)
+    assert all([await read_reply(reader) for _ in range(20)])
 
 
 async def test_a_client_that_has_finished_sending_still_gets_its_answer(serve, connect):
