@@ -35,7 +35,7 @@ def is_intact(data: mmap.mmap, record: dict[str, Any]) -> bool:
     return bool(checksum == record["crc32"])
 
 
-def read_table(data: mmap.mmap, listed: Callable[[str, Form], Listed | None]) -> Table:
+def read_table(data: mmap.mmap | bytes, listed: Callable[[str, Form], Listed | None]) -> Table:
     """`listed` gives a rule its feed's standing, or None if that feed is not wanted from this segment."""
     contents = json.loads(data[-8 - int.from_bytes(data[-8:]) : -8])
     rules = [
