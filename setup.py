@@ -17,7 +17,7 @@ from setuptools.command.build_ext import build_ext
 QUERY_PATH = """
     resolver/wire/[a-z]*.py
     resolver/answer.py resolver/cache.py resolver/client.py resolver/counters.py
-    resolver/flights.py resolver/service.py
+    resolver/flights.py resolver/pending.py resolver/replies.py resolver/service.py resolver/watch.py
     resolver/policy/local.py resolver/policy/ruling.py resolver/policy/view.py
     resolver/policy/special_zones.py resolver/policy/safe_search.py
     resolver/listeners/udp.py resolver/listeners/udp_sockets.py resolver/listeners/session.py

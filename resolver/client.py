@@ -10,8 +10,8 @@ _ENCRYPTED: Final = ("dot", "doh", "doq")
 
 class Client:
     __slots__ = (
-        "address", "datagram", "encrypted", "epoch", "for_tool", "limited", "past_ads", "standing", "tally",
-        "token", "view",
+        "address", "datagram", "encrypted", "epoch", "for_tool", "limited", "passed", "past_ads", "standing",
+        "tally", "token", "view",
     )  # fmt: skip
 
     def __init__(self, address: bytes, transport: str, token: str, tally: list[int]) -> None:
@@ -28,3 +28,5 @@ class Client:
         self.standing: Standing | None = None
         self.view: View | None = None  # None: not allowed to ask.
         self.limited = False
+        # The last query that `view` let through to be resolved, which need not be judged twice.
+        self.passed = b""

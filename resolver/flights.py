@@ -1,7 +1,7 @@
 """Questions being resolved. Identical ones are merged, and their number is bounded."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from typing import Final, Protocol
 
 from feeds import faults
@@ -25,7 +25,9 @@ _BUSY: Final = ResolveError(codes.EDE_OTHER, "too many queries are waiting")
 _LOOP: Final = ResolveError(codes.EDE_OTHER, "forwarding loop")
 _BROKEN: Final = ResolveError(codes.EDE_OTHER, "internal error")
 
-Waiter = Callable[[Entry], None]
+
+class Waiter(Protocol):
+    def proceed(self, entry: Entry, /) -> None: ...
 
 
 class Source(Protocol):
@@ -68,17 +70,17 @@ class Flights:
         self._shares: dict[bytes, int] = {}
 
     def wait(self, key: bytes, name: bytes, rtype: int, client: bytes, waiter: Waiter) -> None:
-        """Resolve, and call `waiter` exactly once."""
+        """Resolve, and let `waiter` proceed exactly once."""
         flight = self._flights.get(key)
         if flight is None:
             flight = self._start(key, name, rtype, client)
         elif self.source.loops_back(name):
-            waiter(failure(name, _LOOP, self.now))
+            waiter.proceed(failure(name, _LOOP, self.now))
             return
         if flight is None or self.waiting >= MAX_WAITERS or len(flight.waiters) >= MAX_WAITERS_A_FLIGHT:
-            waiter(self._stand_in(key) or failure(name, _BUSY, self.now))
+            waiter.proceed(self._stand_in(key) or failure(name, _BUSY, self.now))
         elif flight.stale is not None:
-            waiter(flight.stale)
+            waiter.proceed(flight.stale)
         else:
             flight.waiters.append(waiter)
             self.waiting += 1
@@ -173,6 +175,6 @@ class Flights:
         self.waiting -= len(waiters)
         for waiter in waiters:
             try:
-                waiter(entry)
+                waiter.proceed(entry)
             except Exception as error:
                 faults.report(error)
