@@ -10,10 +10,9 @@ STARTS = 3
 
 
 def _fill_cache(world, server):
-    """Until entries are evicted, with and without DO so that each holds both of its forms."""
-    names = (f"fill{number}.plain.example A" for number in range(80_000) for _ in range(2))
-    queries = world.queries("fill", names)
-    load.dnsperf(server.port, queries, "-n", 1, "-D")
+    """More names than 64 MB holds."""
+    queries = world.queries("fill", (f"fill{number}.plain.example A" for number in range(100_000)))
+    load.dnsperf(server.port, queries, "-n", 1)
 
 
 def _lost_in_reload(world, server):

@@ -2,7 +2,6 @@
 
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -33,6 +32,13 @@ class Server:
                 found += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
         return found
 
+    def descriptors(self):
+        total = 0
+        for pid in self.pids():
+            with suppress(OSError):
+                total += len(os.listdir(f"/proc/{pid}/fd"))
+        return total
+
     def cpu_seconds(self):
         total = 0
         for pid in self.pids():
@@ -51,11 +57,11 @@ class Server:
 
 
 @contextmanager
-def _running(server, world, command, probe, rcode):
+def _running(server, world, command, probe, rcode, cores=(SERVER_CORE,)):
     log = world.folder / f"{server.name}.log"
     started = time.monotonic()
     with log.open("w") as output:
-        command = ["taskset", "-c", str(SERVER_CORE), *map(str, command)]
+        command = ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
         server.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         query = dns.message.make_query(probe, "A").to_wire()
@@ -75,7 +81,7 @@ def _running(server, world, command, probe, rcode):
         server.process.wait()
 
 
-def lookfirst(world, *, encrypted=True, web=False, more="", name="lookfirst"):
+def lookfirst(world, *, encrypted=True, web=False, more="", name="lookfirst", cores=(SERVER_CORE,)):
     """Default settings but for addresses, the upstream and the list."""
     server = Server(name)
     listen = f'doh = ["http://127.0.0.1:{server.doh_port}"]'
@@ -99,9 +105,9 @@ def lookfirst(world, *, encrypted=True, web=False, more="", name="lookfirst"):
         source = "list.txt"
         {more}
     """)
-    program = [sys.executable, "-P", "-m", "lookfirst"]
+    program = [world.python, "-P", "-m", "lookfirst"]
     subprocess.run([*program, "why", "--config", config, "example"], check=True, stdout=subprocess.DEVNULL)
-    return _running(server, world, [*program, "serve", "--config", config], world.listed[0], 3)
+    return _running(server, world, [*program, "serve", "--config", config], world.listed[0], 3, cores)
 
 
 def unbound(world):

@@ -24,6 +24,7 @@ class World:
     folder: Path
     internet: Internet
     listed: list[str]
+    python: str  # The interpreter whose lookfirst is measured.
 
     def queries(self, label, lines):
         path = self.folder / f"{label}.queries"
@@ -44,7 +45,7 @@ def read_list(relative):
 
 
 @contextmanager
-def world(folder):
+def world(folder, python):
     listed = read_list("two-million.txt.xz").split()
     random.Random(1).shuffle(listed)
     (folder / "list.txt").write_text("\n".join(listed) + "\n")
@@ -63,7 +64,7 @@ def world(folder):
     os.sched_setaffinity(0, {load.LOAD_CORE})
     options = "msg-cache-size: 256m\nrrset-cache-size: 512m\nminimal-responses: yes\nso-rcvbuf: 4m"
     with Hierarchy(folder / "zones", zones) as hierarchy, hierarchy.unbound(options=options) as upstream:
-        made = World(folder, Internet(hierarchy, upstream), listed)
+        made = World(folder, Internet(hierarchy, upstream), listed, python)
         names = cached_names() + miss_names("plain") + miss_names("p256")
         load.dnsperf(upstream.port, made.queries("warm", (f"{name} A" for name in names)), "-D", "-n", 1)
         yield made

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 from functools import partial
 from typing import Any, Final
 
@@ -16,10 +17,16 @@ MAX_REMEMBERED_CLIENTS: Final = 16384
 # Then other sockets get their turn.
 BATCHES_A_TURN: Final = 4
 
+_IP_MTU_DISCOVER: Final = 10
+_IP_PMTUDISC_PROBE: Final = 3
+
 
 class UdpListener:
     def __init__(self, service: Service, listener: socket.socket) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER_BYTES)
+        if sys.platform == "linux" and listener.family == socket.AF_INET:
+            # Replies fit any path, so a forged ICMP message must not make us fragment them (RFC 9715 3.1).
+            listener.setsockopt(socket.IPPROTO_IP, _IP_MTU_DISCOVER, _IP_PMTUDISC_PROBE)
         self._service = service
         self._listener = listener
         self._datagrams = datagrams(listener)
