@@ -1,9 +1,12 @@
 """What the supervisor's short-lived children do. Each imports what it needs, after the fork."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from feeds.errors import UserError
+from feeds.saved import SavedFeed, downloads_due, feed_id
+from feeds.settings import FeedSettings
 from lookfirst import snapshot
 from lookfirst.children import yield_to_workers
 from lookfirst.log import say
@@ -46,26 +49,47 @@ def _bring_lists_up_to_date(settings: Settings) -> None:
             say(f"the lists are not up to date: {error}")
 
 
-def check_and_compile(base: Settings) -> None:
-    from feeds.compile import compile_index
+def _unread_files(settings: Settings, feeds: Iterable[FeedSettings]) -> list[SavedFeed]:
+    """The feeds on disk of which the index holds no version."""
+    from feeds.index.saved_index import SavedIndex
+
+    index = SavedIndex(settings.state_dir, settings.feeds)
+    saved = [SavedFeed(settings.state_dir, feed) for feed in feeds if not index.is_compiled(feed)]
+    return [each for each in saved if not each.is_downloaded()]
+
+
+def check_and_compile(base: Settings, running: Settings) -> None:
+    """Get everything ready that `base` needs to take the place of `running`, or raise."""
+    from feeds.compile import compile_index, is_stale
     from lookfirst.checks import check_settings
 
     settings = apply_overlay(base)
     check_settings(settings)
     yield_to_workers()
-    compile_index(settings.state_dir, settings.feeds)
+    before, after = set(map(feed_id, running.feeds)), set(map(feed_id, base.feeds))
+    added = [feed for feed in base.feeds if feed_id(feed) not in before]
+    replaces = bool(before - after)
+    # A list must not go out of force while the one that replaces it is still on its way.
+    if replaces and downloads_due(settings.state_dir, added, settings.filter.refresh_hours):
+        _download(settings, force=False)
+    if is_stale(settings.state_dir, settings.feeds):
+        compile_index(settings.state_dir, settings.feeds)
+    for saved in _unread_files(settings, added) if replaces else ():
+        raise UserError(f"feed {saved.feed.name}: {saved.record().get('error') or 'it cannot be read'}")
 
 
 def refresh(base: Settings, force: bool) -> None:
-    from feeds.saved import downloads_due
-
     yield_to_workers()
     settings = apply_overlay(base)
     _bring_lists_up_to_date(settings)
     if force or downloads_due(settings.state_dir, settings.feeds, settings.filter.refresh_hours):
-        import asyncio
+        _download(settings, force)
 
-        from lookfirst.wiring import refresh_feeds
 
-        for name, error in asyncio.run(refresh_feeds(settings, force)).items():
-            say(f"feed {name}: {error}")
+def _download(settings: Settings, force: bool) -> None:
+    import asyncio
+
+    from lookfirst.wiring import refresh_feeds
+
+    for name, error in asyncio.run(refresh_feeds(settings, force)).items():
+        say(f"feed {name}: {error}")

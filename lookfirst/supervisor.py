@@ -122,7 +122,8 @@ class Supervisor:
             except UserError as error:
                 say(f"{error}; {KEPT}")
             else:
-                self._checking = (Child("check", partial(jobs.check_and_compile, candidate)), candidate)
+                check = partial(jobs.check_and_compile, candidate, self._settings)
+                self._checking = (Child("check", check), candidate)
 
     def _follow_state(self) -> None:
         """Publish a new snapshot when the settings, the console's entries or the index have changed."""

@@ -218,3 +218,16 @@ def test_systemd_hears_when_we_are_ready(tmp_path):
         manager.settimeout(10)
         with Node(tmp_path, web=False, environment={"NOTIFY_SOCKET": "@" + name}):
             assert manager.recv(100) == b"READY=1"
+
+
+def test_a_list_stays_in_force_until_the_one_that_replaces_it_has_arrived(listed):
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=listed))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with server, Node(listed, FEED, web=False) as node:
+        with steady_queries(node, "mail.signed.example") as outcomes:
+            assert not node.reload(FEED.replace("list.txt", "mistyped.txt"))
+            assert "mistyped.txt" in node.output()
+            assert node.reload(FEED.replace("list.txt", f"http://127.0.0.1:{server.server_port}/list.txt"))
+            assert errors(node.query("mail.signed.example")) == BLOCKED
+        server.shutdown()
+    assert list(outcomes) == ["NXDOMAIN"]
