@@ -22,7 +22,8 @@ def draw(ratios):
         colour = "#1a6fb5" if ratio >= 1 else "#c2570c"
         parts += [
             f'<text x="{LABELS}" y="{y + 13}" text-anchor="end">{escape(label)}</text>',
-            f'<rect x="{PARITY + min(length, 0)}" y="{y}" width="{abs(length)}" height="17" fill="{colour}"/>',
+            f'<rect x="{PARITY + min(length, 0)}" y="{y}" width="{abs(length)}" height="17" '
+            f'fill="{colour}"/>',
             f'<text x="{PARITY + max(length, 0) + 6}" y="{y + 13}">{ratio:.2f}x</text>',
         ]
     parts.append(f'<path d="M{PARITY} 12V{height - 16}" stroke="#59636e"/></svg>')

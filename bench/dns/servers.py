@@ -1,5 +1,6 @@
 """The servers under test. Each has one worker on one core, and forwards to the loopback upstream."""
 
+import os
 import socket
 import subprocess
 import time
