@@ -3,13 +3,13 @@
 import itertools
 import resource
 import socket
+import struct
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import dns.exception
 import dns.message
 import dns.query
 import httpx
@@ -28,10 +28,14 @@ MAX_CONNECTIONS = 2000
 @dataclass
 class Outcome:
     asked: int = 0
-    answered: int = 0
+    failures: list[str] = field(default_factory=list)
     slowest_seconds: float = 0
     peak_megabytes: float = 0
     peak_descriptors: int = 0
+
+    @property
+    def answered(self):
+        return self.asked - len(self.failures)
 
 
 class Target:
@@ -67,7 +71,7 @@ class Target:
         """Every transport in turn, on a new connection, and every other round for an uncached name."""
         serial = next(self._serial)
         name = f"n{serial}.wild.unsigned.example" if serial // 4 % 2 else "www.unsigned.example"
-        asked = dns.message.make_query(name, "A")
+        asked = dns.message.make_query(name, "A", use_edns=0)
         options = {"timeout": CLIENT_TIMEOUT}
         if serial % 4 < 2:
             send, options["port"] = (dns.query.udp, dns.query.tcp)[serial % 4], self.tcp
@@ -76,12 +80,12 @@ class Target:
             options |= {"ssl_context": self.authority.client_context(), "server_hostname": "127.0.0.1"}
         else:
             return self._ask_over_http(asked)
-        return bool(send(asked, "127.0.0.1", **options).answer)
+        return send(asked, "127.0.0.1", **options)
 
     def _ask_over_http(self, asked):
         with httpx.Client(http2=True, verify=self.authority.client_context(), trust_env=False) as client:
             url = f"https://127.0.0.1:{self.https}{get_path(asked.to_wire())}"
-            return bool(dns.message.from_wire(client.get(url, timeout=CLIENT_TIMEOUT).content).answer)
+            return dns.message.from_wire(client.get(url, timeout=CLIENT_TIMEOUT).content)
 
 
 @contextmanager
@@ -100,10 +104,14 @@ def target(folder, internet):
 
 def _crowd(stack, ports, count=CROWD):
     """From an address of their own, as another machine's connections would be."""
-    return [
+    clients = [
         stack.enter_context(socket.create_connection(("127.0.0.1", port), 30, ("127.0.0.66", 0)))
         for port in itertools.islice(itertools.cycle(ports), count)
     ]
+    for client in clients:
+        # Closing then leaves no port in TIME_WAIT for later tests to trip over.
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return clients
 
 
 def _offer(client, data):
@@ -145,9 +153,10 @@ def never_reading(server, stack):
 
 
 def reset_flood(server, stack):
+    """Each stream asks for a new name, in another zone than the well-behaved client's."""
     for round_number in itertools.count():
         streams = range(1, 4000, 2)
-        flood = b"".join(request(n, f"r{round_number}-{n}.wild.unsigned.example") + reset(n) for n in streams)
+        flood = b"".join(request(n, f"r{round_number}-{n}.wild.signed.example") + reset(n) for n in streams)
         with ExitStack() as each_round:
             for client in _crowd(each_round, [server.http], 20):
                 _offer(client, GREETING + flood)
@@ -182,8 +191,12 @@ def endure(server, kind, seconds):
         while not over.is_set() or outcome.asked < 8:
             started = time.monotonic()
             outcome.asked += 1
-            with suppress(OSError, EOFError, dns.exception.DNSException, httpx.HTTPError):
-                outcome.answered += server.ask_politely()
+            try:
+                reply = server.ask_politely()
+                if not reply.answer:
+                    outcome.failures.append(f"{reply.question[0]}: {list(map(str, reply.extended_errors()))}")
+            except Exception as error:
+                outcome.failures.append(repr(error))
             outcome.slowest_seconds = max(outcome.slowest_seconds, time.monotonic() - started)
             time.sleep(0.005)
 

@@ -31,7 +31,7 @@ HOST_NAME = "dns.example"
 def free_port():
     while True:
         with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
-            tcp.bind(("127.0.0.1", 0))
+            tcp.bind(("", 0))  # Free on every address, for the tests of wildcard binds.
             try:
                 udp.bind(tcp.getsockname())
             except OSError:

@@ -16,7 +16,7 @@ def target(internet, tmp_path_factory):
 def test_good_clients_are_answered_and_memory_and_descriptors_stay_bounded(target, kind):
     megabytes, descriptors = target.usage()
     outcome = abuse.endure(target, kind, seconds=0.7)
-    assert outcome.answered >= 0.99 * outcome.asked
+    assert outcome.answered >= 0.99 * outcome.asked, outcome.failures
     assert outcome.peak_megabytes < megabytes + 100
     assert outcome.peak_descriptors < descriptors + abuse.MAX_CONNECTIONS + 200
     wait_until(lambda: target.usage()[1] < descriptors + 50, 60)
