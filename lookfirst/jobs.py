@@ -31,11 +31,17 @@ def prepare_first_start(base: Settings, run_dir: Path) -> None:
         # A new node must not answer without the rules that the others have.
         subprocess.run([sys.executable, "-P", "-m", "lookfirst.sync", run_dir, "--once"], check=False)
         settings = publish(base, run_dir)
-    _bring_lists_up_to_date(settings)
+    if not _bring_lists_up_to_date(settings):
+        for saved in _unread_files(settings, base.feeds):
+            if Path(saved.local_source() or "").is_file():
+                raise UserError(
+                    f"not serving without the feed {saved.feed.name}; "
+                    "make room in the state folder, make it writable, or set state_dir to another"
+                )
 
 
-def _bring_lists_up_to_date(settings: Settings) -> None:
-    """A failure leaves the saved index in force, which is better than not serving."""
+def _bring_lists_up_to_date(settings: Settings) -> bool:
+    """Returns False if the index cannot be written. The saved one then stays in force."""
     from feeds.compile import compile_index, is_stale
     from lookfirst.lists import saved_policy
 
@@ -47,6 +53,8 @@ def _bring_lists_up_to_date(settings: Settings) -> None:
             compile_index(settings.state_dir, settings.feeds)
         except UserError as error:
             say(f"the lists are not up to date: {error}")
+            return False
+    return True
 
 
 def _unread_files(settings: Settings, feeds: Iterable[FeedSettings]) -> list[SavedFeed]:

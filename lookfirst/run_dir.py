@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _PREFIX = "lookfirst-"
+_IN_MEMORY = "/dev/shm"
 
 
 def worker_socket(run_dir: Path, number: int | str) -> Path:
@@ -58,16 +59,27 @@ def find(state_dir: Path) -> Path | None:
     return None
 
 
+def _new_folder() -> Path:
+    import tempfile
+
+    try:
+        return Path(tempfile.mkdtemp(prefix=_PREFIX, dir=os.environ.get("RUNTIME_DIRECTORY")))
+    except OSError:
+        # A full or read-only disk leaves no temporary folder, and must not keep DNS from starting.
+        if not os.access(_IN_MEMORY, os.W_OK):
+            raise
+        return Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_IN_MEMORY))
+
+
 @contextlib.contextmanager
 def create(state_dir: Path) -> Iterator[Path]:
     import shutil
-    import tempfile
 
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     abandoned = _last_used(state_dir)
     if abandoned is not None and find(state_dir) is None:
         shutil.rmtree(abandoned, ignore_errors=True)
-    path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=os.environ.get("RUNTIME_DIRECTORY")))
+    path = _new_folder()
     # The lock also keeps systemd-tmpfiles from clearing the folder.
     _lock(path)
     try:
