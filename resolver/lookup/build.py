@@ -98,6 +98,7 @@ def check_settings(
         )
     if dnssec.validate:
         require_usable(read_anchors(dnssec.trust_anchors), supported_algorithms(dnssec.allow_sha1))
+    build_resolver(upstream, dnssec, forward, None).close()
 
 
 def _iterator(

@@ -85,6 +85,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ('access.allow = ["lan"]', r"access\.allow: 'lan'"),
         ('upstream.servers = ["ftp://127.0.0.1"]', r"upstream\.servers"),
         ('[[forward]]\nzone = "corp.test"', r"forward\[1\]\.servers is missing"),
+        ('upstream.bootstrap = ["udp://dns.example"]', r"upstream\.bootstrap has the name"),
+        ('upstream.ca_file = "lookfirst.toml"', r"upstream\.ca_file: cannot read PEM"),
         ("listen = 5", "listen must be a table"),
         ("state_dir = “state”", "not valid TOML.*line 1.*straight quotes"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
