@@ -9,7 +9,7 @@ from engine.links.url import InvalidUrl, parse_url
 from engine.lookup import Caller
 from engine.text.invisible import strip_invisible
 from engine.web import searxng
-from engine.web.fetch import NOTICE, require_range, web_fetch
+from engine.web.fetch import NOTICE, NotFetched, require_range, web_fetch
 from feeds.errors import UserError
 
 DEFAULT_RESULTS = 10
@@ -139,10 +139,19 @@ async def web_search_and_fetch(
     async def with_page(result: dict[str, Any]) -> dict[str, Any]:
         try:
             page = await web_fetch(engine, caller, result["url"], max_chars=max_chars)
+        except NotFetched as error:
+            return result | _warning(error.verdict, error.reason) | {"error": str(error)}
         except UserError as error:
             return result | {"error": str(error)}
         del page["notice"]
-        return result | {"page": page}
+        return result | _warning(page["verdict"], page["verdictReason"]) | {"page": page}
 
     fetched = await asyncio.gather(*map(with_page, found["results"][:fetch_count]))
     return found | {"results": fetched, "otherResults": found["results"][fetch_count:]}
+
+
+def _warning(verdict: str, reason: str) -> dict[str, str]:
+    """A result's first advice comes from its link alone. Following the link can only make it stricter."""
+    if verdict == "SAFE":
+        return {}
+    return {"advice": "do_not_open" if verdict == "DANGEROUS" else "caution", "reason": reason}

@@ -39,15 +39,16 @@ def run(args: Namespace) -> int:
 
 
 def _is_clean(found: dict[str, Any]) -> bool:
-    return all(
-        result["advice"] == "ok_to_open" and result.get("page", {}).get("verdict", "SAFE") == "SAFE"
-        for result in found["results"]
-    )
+    return all(result["advice"] == "ok_to_open" for result in _all_results(found))
+
+
+def _all_results(found: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*found["results"], *found.get("otherResults", ())]
 
 
 def describe_search(found: dict[str, Any]) -> str:
     entries = []
-    for number, result in enumerate([*found["results"], *found.get("otherResults", ())], 1):
+    for number, result in enumerate(_all_results(found), 1):
         lines = [f"{number}. {result['title']}", result["url"], result["snippet"], result.get("error")]
         if "reason" in result:
             lines.append("{advice}: {reason}".format_map(result))

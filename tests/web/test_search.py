@@ -198,3 +198,11 @@ async def test_pages_are_fetched_together_and_one_failure_sinks_no_other(engine,
     assert "404" in missing["error"] and "page" not in missing
     assert [result["url"] for result in found["otherResults"]] == [mock.rows[3]["url"]]
     assert len(site.requests) == 3
+
+
+async def test_what_a_fetch_finds_makes_the_advice_stricter(engine, mock, site):
+    site.routes |= {"/a": redirect("https://bad.example/"), "/b": redirect("/b"), "/c": Response()}
+    mock.rows = [row(site.url(path, host="tea.example")) for path in ("/a", "/b", "/c")]
+    results = (await web_search_and_fetch(engine, OWNER, "tea"))["results"]
+    assert [result["advice"] for result in results] == ["do_not_open", "caution", "ok_to_open"]
+    assert "bad.example" in results[0]["reason"] and "loop" in results[1]["reason"]
