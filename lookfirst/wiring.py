@@ -94,10 +94,11 @@ async def open_engine(
 @contextlib.contextmanager
 def _remote(settings: Settings, urls: Sequence[str]) -> Iterator[Lookup]:
     from lookfirst.lookups import RemoteLookup
+    from resolver.lookup.build import bootstrap_for
 
-    upstream = settings.upstream
+    bootstrap = bootstrap_for(urls, settings.upstream, settings.forward)
     with contextlib.closing(
-        RemoteLookup(urls, upstream.ca_file, upstream.bootstrap, settings.mcp.timeout_seconds)
+        RemoteLookup(urls, settings.upstream.ca_file, bootstrap, settings.mcp.timeout_seconds)
     ) as lookup:
         yield lookup
 

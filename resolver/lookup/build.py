@@ -15,16 +15,18 @@ from resolver.dnssec.chain import Chain
 from resolver.dnssec.denial import MAX_ITERATIONS
 from resolver.dnssec.signatures import Verifier
 from resolver.dnssec.validator import Validator
+from resolver.listeners.endpoints import is_address
 from resolver.lookup.aliases import Aliases
 from resolver.lookup.forwarder import Forwarder, Pool
 from resolver.lookup.gaps import Gaps
 from resolver.lookup.loops import LoopProbes
 from resolver.lookup.resolver import Memory, Resolver, Route
 from resolver.lookup.source import Source
-from resolver.settings import DnssecSettings, ForwardSettings, UpstreamSettings
+from resolver.policy.special_zones import special_zone
+from resolver.settings import DEFAULT_UPSTREAMS, DnssecSettings, ForwardSettings, UpstreamSettings
 from resolver.upstreams.address import parse_upstream
 from resolver.upstreams.pool import UpstreamPool
-from resolver.wire.names import ROOT
+from resolver.wire.names import ROOT, is_within, label_count
 
 if TYPE_CHECKING:
     from resolver.recursion.exchange import Network
@@ -41,10 +43,14 @@ def build_resolver(
     clock: Clock = time,
     network: "Network | None" = None,
     listen: Sequence[str] = (),
+    special_zones: bool = False,
     algorithms: Mapping[int, Algorithm] | None = None,
     pool: Pool | None = None,
 ) -> Resolver:
-    """`listen` holds our own DNS endpoints. `network`, `algorithms` and `pool` replace the real ones."""
+    """`listen` holds our own DNS endpoints. With `special_zones`, no alias into one is followed outside.
+
+    `network`, `algorithms` and `pool` replace the real ones.
+    """
     probes = LoopProbes(f"{socket.gethostname()} {state_dir}".encode())
     private: dict[bytes, Forwarder] = {}
     for zone, rule in zip(_forward_zones(forward), forward, strict=True):
@@ -59,8 +65,9 @@ def build_resolver(
     # By whether they check dates. A pool opens nothing until it is asked.
     upstreams: dict[bool, Forwarder] = {}
     for dated in () if is_recursive(upstream) else (True, False):
+        bootstrap = bootstrap_for(upstream.servers, upstream, forward)
         servers = pool or UpstreamPool(
-            upstream.servers, upstream.ca_file, bootstrap=upstream.bootstrap, check_dates=dated, clock=clock
+            upstream.servers, upstream.ca_file, bootstrap=bootstrap, check_dates=dated, clock=clock
         )
         upstreams[dated] = Forwarder(ROOT, servers, private or None, probes, clock)
 
@@ -74,7 +81,8 @@ def build_resolver(
             memories = [Aliases(), Gaps(anchors.names)] if dnssec.aggressive_nsec else [Aliases()]
         return Route(source, Validator(chain) if dnssec.validate else None, memories)
 
-    return Resolver(new_route, private, _names("dnssec.time_servers", dnssec.time_servers), probes, clock)
+    time_servers = _names("dnssec.time_servers", dnssec.time_servers)
+    return Resolver(new_route, private, time_servers, probes, clock, special_zones)
 
 
 def check_settings(
@@ -99,6 +107,29 @@ def check_settings(
     if dnssec.validate:
         require_usable(read_anchors(dnssec.trust_anchors), supported_algorithms(dnssec.allow_sha1))
     build_resolver(upstream, dnssec, forward, None).close()
+
+
+def bootstrap_for(
+    urls: Sequence[str], upstream: UpstreamSettings, forward: Sequence[ForwardSettings]
+) -> Sequence[str]:
+    """Who may be asked for the addresses of `urls` when the system cannot say.
+
+    An operator who replaced the default upstreams gets them back only where there is no other way to start.
+    """
+    if upstream.bootstrap != DEFAULT_UPSTREAMS:
+        return upstream.bootstrap
+    zones = _forward_zones(forward)
+    for name in (to_wire(host) for host in map(_host, urls) if not is_address(host)):
+        if label_count(name) == 1 or special_zone(name) or any(is_within(name, zone) for zone in zones):
+            return ()
+    by_address = [url for url in upstream.servers if is_address(_host(url))]
+    if by_address:
+        return [url for url in by_address if url not in urls]
+    return DEFAULT_UPSTREAMS if set(urls) <= set(upstream.servers) else ()
+
+
+def _host(url: str) -> str:
+    return parse_upstream(url).host
 
 
 def _iterator(

@@ -9,9 +9,9 @@ import pytest
 
 from feeds.names import to_wire
 from resolver.answer import Bogus
-from resolver.lookup.build import build_resolver
+from resolver.lookup.build import bootstrap_for, build_resolver
 from resolver.lookup.loops import LoopProbes
-from resolver.settings import DnssecSettings, ForwardSettings, UpstreamSettings
+from resolver.settings import DEFAULT_UPSTREAMS, DnssecSettings, ForwardSettings, UpstreamSettings
 from resolver.upstreams import inquiry
 from resolver.wire import codes
 from tests.dnssec.world import rrset
@@ -69,6 +69,29 @@ async def test_a_private_server_cannot_answer_for_public_names(world, resolver, 
 
 
 @pytest.mark.parametrize(
+    ("target", "rcode", "last"),
+    [
+        ("printer.lan.", codes.NXDOMAIN, to_wire("printer.lan")),
+        ("5.1.168.192.in-addr.arpa.", codes.NXDOMAIN, to_wire("5.1.168.192.in-addr.arpa")),
+        ("app.localhost.", codes.NOERROR, b"\x7f\0\0\1"),
+    ],
+)
+async def test_an_alias_does_not_carry_a_special_name_upstream(world, router, target, rcode, last):
+    def alias(packet):
+        reply = reply_to(packet)
+        reply.answer = [rrset(f"link.corp.example. CNAME {target}")]
+        return [reply]
+
+    router.script = alias
+    rule = ForwardSettings(zone="corp.example", servers=(router.url("udp"),))
+    upstream = UpstreamSettings(servers=("udp://127.0.0.1:9",))
+    built = build_resolver(upstream, DnssecSettings(), [rule], None, pool=world, special_zones=True)
+    with closing(built):
+        answer = await world.resolve("link.corp.example. A", built)
+    assert (answer.rcode, answer.records[-1].rdatas, world.asked) == (rcode, [last], [])
+
+
+@pytest.mark.parametrize(
     ("code", "rcode", "records"),
     [(15, "NXDOMAIN", []), (16, "NOERROR", ["ads.example. A 0.0.0.0"]), (17, "REFUSED", [])],
 )
@@ -120,3 +143,26 @@ def test_only_this_node_answers_its_probes():
     name = LoopProbes(b"node 1").name_below(to_wire("x." * 120 + "example"))
     assert len(name) <= codes.MAX_NAME_BYTES
     assert LoopProbes(b"node 1").answer(name) and not LoopProbes(b"node 2").answer(name)
+
+
+NAMED, ROUTER, NODE = "tls://dns.example", "udp://192.168.1.1", "https://node.example"
+
+
+@pytest.mark.parametrize(
+    ("servers", "urls", "asked"),
+    [
+        ([NAMED], [NAMED], DEFAULT_UPSTREAMS),
+        (DEFAULT_UPSTREAMS, [NODE], DEFAULT_UPSTREAMS),
+        ([NAMED, ROUTER], [NAMED, ROUTER], ()),
+        ([ROUTER], [NODE], (ROUTER,)),
+        ([NAMED], [NODE], ()),
+        (["recursive"], [NODE], ()),
+        (DEFAULT_UPSTREAMS, ["https://node.home.arpa"], ()),
+        *[([url], [url], ()) for url in ("udp://unbound", "tls://dns.lan", "tls://dns.corp.example")],
+    ],
+)
+def test_the_public_bootstrap_is_a_last_resort_for_public_names(servers, urls, asked):
+    forward = [ForwardSettings(zone="corp.example", servers=(ROUTER,))]
+    assert tuple(bootstrap_for(urls, UpstreamSettings(servers=tuple(servers)), forward)) == asked
+    chosen = UpstreamSettings(servers=tuple(servers), bootstrap=("udp://192.168.1.2",))
+    assert bootstrap_for(urls, chosen, forward) == chosen.bootstrap
