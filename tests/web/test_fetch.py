@@ -187,3 +187,11 @@ async def test_offline_sends_nothing(new_engine, site):
     with pytest.raises(UserError, match="offline"):
         await web_fetch(await new_engine(offline=True), OWNER, site.url())
     assert site.connections == 0
+
+
+async def test_later_parts_may_be_asked_for_by_the_link_in_the_result(get, engine, site):
+    site.routes["/report"] = SHORTER
+    first = await get(redirect("/report"), max_chars=100)
+    rest = await web_fetch(engine, OWNER, first["url"], offset=first["nextOffset"])
+    assert first["markdown"] + rest["markdown"] == "\n\n".join(PARAGRAPHS[:50])
+    assert (site.seen, rest["warnings"]) == ([("GET", "/"), ("GET", "/report")], [])
