@@ -10,7 +10,6 @@ from feeds.names import InvalidName, normalise
 
 # A protected name shorter than this turns up inside other words by chance.
 _MIN_DISTINCTIVE_LENGTH = 6
-_MIN_PROTECTED_LENGTH = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +52,6 @@ def _protected_brand(entry: str) -> Brand:
     label = parts.label or name.partition(".")[0]
     label = (to_unicode(label) or label).replace("-", "")
     word = to_latin(label)
-    if len(word) < _MIN_PROTECTED_LENGTH:
-        raise ConfigError(
-            f"the protected name {entry!r} is too short: it needs {_MIN_PROTECTED_LENGTH} letters"
-        )
     domains = (parts.registrable,) if "." in name else ()
-    return Brand(entry, ((word, len(word) >= _MIN_DISTINCTIVE_LENGTH),), domains, protected_label=label)
+    words = ((word, len(word) >= _MIN_DISTINCTIVE_LENGTH),) if word else ()
+    return Brand(entry, words, domains, protected_label=label)

@@ -1,5 +1,8 @@
 """Words that phishing names put beside a brand."""
 
+# Word lists read best as running text.
+# ruff: noqa: SIM905
+
 import re
 
 import ahocorasick

@@ -69,12 +69,12 @@ def _causes(name: Name, seen: Features, contributions: tuple[int, ...]) -> str:
     phrases = {
         "wording": f"its wording ({_strongest_stretch(seen.text, contributions)!r})",
         "ending": f"its ending (.{name.parts.suffix})",
-        "shape": "its length and its mix of letters, digits and hyphens",
+        "shape": "its length and mix of characters",
         "brand": "its use of a brand's name",
         "subdomain": f"its subdomain ({'.'.join(name.shown[:-1])!r})",
     }
     first, *others = sorted(phrases, key=lambda kind: -totals[kind])[:_MAX_CAUSES]
-    return " and ".join(
+    return ", ".join(
         phrases[kind] for kind in (first, *others) if kind == first or totals[kind] >= _MIN_WORTH_NAMING
     )
 

@@ -1,5 +1,6 @@
 """Where a host name's owner begins: subdomains, the registered label and the public suffix."""
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ _TENANT_SUFFIXES = frozenset(_LISTS["tenants"].split())
 _INFRASTRUCTURE, _CLOUDS, _PRIVATE = (
     tuple(f".{suffix}" for suffix in _LISTS[kind].split()) for kind in ("infrastructure", "clouds", "private")
 )
+_FIRST_PUNYCODE = re.compile(r"(?:^|(?<=^www\.))xn--[^.]*(?=\.)")
 _VETTED_TOP_LEVEL = frozenset({"gov", "edu", "mil", "int", "bank"})
 _VETTED_SECOND_LEVEL = frozenset({"gov", "gob", "gouv", "govt", "go", "mil", "ac", "nhs", "bank"})
 
@@ -61,8 +63,9 @@ def split(host: str) -> NameParts:
     host = host.rstrip(".")
     if ":" in host or host.rpartition(".")[2].isdigit():
         return NameParts((), "", host, False, False)
-    found = _extractor().extract_str(host)
-    suffix = found.suffix or host.rpartition(".")[2]
+    # tldextract validates each Punycode label that it meets, which takes longer than all the scoring.
+    found = _extractor().extract_str(_FIRST_PUNYCODE.sub("a", host) if "xn--" in host else host)
+    suffix = ".".join(host.split(".")[-1 - found.suffix.count(".") :])
     *subdomains, label = host[: -len(suffix) - 1].split(".")
     shared = (
         found.is_private or suffix in _TENANT_SUFFIXES or f"*.{suffix.partition('.')[2]}" in _TENANT_SUFFIXES

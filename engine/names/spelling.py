@@ -45,8 +45,7 @@ def shape(text: str) -> str:
 class Speller:
     def __init__(self, brands: Iterable[Brand]) -> None:
         self._by_shape: dict[str, list[Word]] = defaultdict(list)
-        # A few slips seldom change both the first and the last three letters of a word.
-        self._by_end: dict[str, list[Word]] = defaultdict(list)
+        self._by_key: dict[str, list[Word]] = defaultdict(list)
         self._inner = ahocorasick.Automaton()
         for brand in brands:
             for text, distinctive in brand.words:
@@ -55,9 +54,8 @@ class Speller:
                 if distinctive:
                     self._inner.add_word(word.shape, word)
                 if len(text) >= _MIN_TYPO_LENGTH:
-                    head = word.shape[:3]
-                    for key in {head, head[:2] + word.shape[3:4], "$" + word.shape[-3:]}:
-                        self._by_end[key].append(word)
+                    for key in {*_keys(word.shape), word.shape[:2] + word.shape[3:4]}:
+                        self._by_key[key].append(word)
         self._inner.make_automaton()
 
     def sightings(self, label: str) -> Iterator[Sighting]:
@@ -82,7 +80,7 @@ class Speller:
                     yield Sighting(word, "typo", flat[start : last + 1] if len(form) == len(flat) else flat)
 
     def _typos(self, piece: str, form: str) -> Iterator[Sighting]:
-        for word in (*self._by_end.get(form[:3], ()), *self._by_end.get("$" + form[-3:], ())):
+        for word in [word for key in _keys(form) for word in self._by_key.get(key, ())]:
             length = len(word.text)
             slips = 1 + (length >= _MIN_TWO_TYPOS_LENGTH) + (length >= _MIN_THREE_TYPOS_LENGTH)
             distance = OSA.distance(form, word.shape, score_cutoff=slips)
@@ -90,6 +88,11 @@ class Speller:
                 # Among hundreds of brands, many honest names are a slip or two from one of them.
                 close = length >= 4 + 4 * distance or (distance == 1 and form[0] == word.shape[0])
                 yield Sighting(word, "typo" if close or word.brand.protected else "loose", piece)
+
+
+def _keys(form: str) -> tuple[str, ...]:
+    """A few slips seldom change the start, the middle and the end of a word all at once."""
+    return form[:3], "-" + form[3:6], "$" + form[-3:]
 
 
 def _pieces(flat: str, segments: list[str]) -> Iterable[str]:

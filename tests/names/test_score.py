@@ -37,6 +37,8 @@ def codes(host, protected=()):
         ("tenant.weebly.com", "tenant.weebly.com"),
         ("tenant.z13.web.core.windows.net", "tenant.z13.web.core.windows.net"),
         ("a.b.example", "b.example"),
+        ("xn--bcher-kva.xn--55qx5d.cn", "xn--bcher-kva.xn--55qx5d.cn"),
+        ("www.xn--bcher-kva.xn--p1ai", "xn--bcher-kva.xn--p1ai"),
         ("co.uk", "co.uk"),
         ("localhost", "localhost"),
         ("192.0.2.1", "192.0.2.1"),
@@ -214,6 +216,9 @@ def test_the_trained_files_stay_under_two_megabytes():
         ("acme", "acrne.example", True),
         ("acme", "acme-login.example", True),
         ("acme", "acme.example", False),
+        ("q.example", "login.q.example", False),
+        ("q.example", "quiz-login.example", False),
+        ("-", "a-login.example", False),
         ("northwind.example", "login.northwind.example", False),
         ("northwind.example", "northwind.test", True),
         ("northwind.example", "nortwhind.example", True),
@@ -240,7 +245,7 @@ def test_the_screen_blocks_only_lookalikes_of_protected_names():
     assert LookalikeScreen([]).imitated("paypa1-login.example") is None
 
 
-@pytest.mark.parametrize("entry", ["", "a", "no*stars"])
+@pytest.mark.parametrize("entry", ["", "no*stars"])
 def test_an_unusable_protected_name_is_refused(entry):
     with pytest.raises(UserError, match="protected name"):
         LookalikeScreen([entry])

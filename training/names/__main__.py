@@ -18,7 +18,7 @@ from training.names import corpus, generators
 from training.names.fit import Examples, fit, tabulate
 
 # Each classifier's share of false alarms, set on long-tail sites that it was not fitted to.
-_PHISHING_FALSE_ALARMS = 0.0012
+_PHISHING_FALSE_ALARMS = 0.0010
 _GENERATED_FALSE_ALARMS = 0.0027
 _MIN_OWNERS_OF_A_WORD = 2
 
@@ -35,19 +35,20 @@ def ordinary_words(hosts: Iterable[str]) -> list[str]:
 def made_up_names(real: dict[str, list[str]]) -> dict[str, list[str]]:
     rng = random.Random(0)
     tail, blogs = ([split(host) for host in real[source]] for source in ("tail", "blogs"))
-    # As often as sites use them, and then each country code and other root equally: malware favours odd registries.
+    # As often as sites use them, then each country code and other root equally: malware likes odd registries.
     suffixes = [parts.suffix for parts in tail if not parts.shared]
     top_levels = sorted({suffix for suffix in suffixes if len(suffix) == 2} | {"bit", "onion"})
     suffixes += top_levels * (len(suffixes) // len(top_levels) // 2)
-    words = [parts.label for parts in tail + blogs if parts.label.isalpha() and 5 <= len(parts.label) <= 10]
+    labels = [parts.label for parts in tail + blogs if not parts.label.startswith("xn--")]
+    words = [label for label in labels if label.isalpha() and 5 <= len(label) <= 10]
     known = [registrable(host) for host in real["owners"] + real["popular"]]
     return {
-        # Ordinary labels moved to wherever phishing lives, so that no ending or platform condemns a name by itself.
+        # Ordinary labels moved to where phishing lives, so that no ending or platform condemns a name.
         "moved": [
             f"{rng.choice(rng.choice((tail, blogs))).label}.{split(host).suffix}"
             for host in rng.choices(real["validin"] + real["polkadot"], k=60_000)
         ],
-        # Browsers' statistics hold no API or asset hosts, and phishing feeds hold many "mail." and "auth." names.
+        # Browsers' statistics hold no API or asset hosts, while phishing feeds hold many "mail." names.
         "services": [f"{generators.service_subdomain(rng)}.{rng.choice(known)}" for _ in range(30_000)]
         + [generators.service_name(rng, rng.choice(words)) for _ in range(10_000)]
         + [generators.cloud_name(rng, rng.choice(words)) for _ in range(10_000)],
@@ -88,7 +89,8 @@ def main() -> None:
 
     phishing = [(examples["validin"], True, 0.5), (examples["polkadot"], True, 1.5)]
     train(PHISHING_FILE, phishing, 0.07, _PHISHING_FALSE_ALARMS)
-    train(GENERATED_FILE, [(examples["generated"], True, 0.7)], 0.1, _GENERATED_FALSE_ALARMS)
+    generated = [(examples["generated"], True, 0.7)]
+    train(GENERATED_FILE, generated, 0.1, _GENERATED_FALSE_ALARMS)
 
 
 if __name__ == "__main__":

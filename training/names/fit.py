@@ -12,6 +12,7 @@ from engine.names.model import UNITS_PER_LOGIT
 
 _BATCH = 512
 _EPOCHS = 3
+_SNAPSHOT_EVERY = 200
 
 
 class Examples(NamedTuple):
@@ -41,8 +42,13 @@ def fit(groups: list[tuple[Examples, bool, float]], *, rate: float) -> bytes:
     # Adagrad's sums start at one, so that a feature seen only a few times stays near zero.
     weights, squares = np.zeros(SLOTS), np.ones(SLOTS)
     rng = np.random.default_rng(0)
-    for _ in range(_EPOCHS):
-        for batch in np.array_split(rng.permutation(len(lengths)), len(lengths) // _BATCH + 1):
+    snapshots = []
+    for epoch in range(_EPOCHS):
+        batches = np.array_split(rng.permutation(len(lengths)), len(lengths) // _BATCH + 1)
+        for number, batch in enumerate(batches):
+            # The mean over the last epoch is steadier than wherever the last step lands.
+            if epoch == _EPOCHS - 1 and number % _SNAPSHOT_EVERY == 0:
+                snapshots.append(weights.copy())
             row = np.repeat(np.arange(len(batch)), lengths[batch])
             offset = np.arange(len(row)) - (np.cumsum(lengths[batch]) - lengths[batch])[row]
             slot = slots[starts[batch][row] + offset]
@@ -50,4 +56,10 @@ def fit(groups: list[tuple[Examples, bool, float]], *, rate: float) -> bytes:
             gradient = ((1 / (1 + np.exp(-logit)) - labels[batch]) * importance[batch])[row]
             np.add.at(squares, slot, gradient**2)
             np.add.at(weights, slot, -rate * gradient / np.sqrt(squares[slot]))
-    return (weights * UNITS_PER_LOGIT).round().clip(-127, 127).astype(np.int8).tobytes()
+    return (
+        (np.mean([*snapshots, weights], axis=0) * UNITS_PER_LOGIT)
+        .round()
+        .clip(-127, 127)
+        .astype(np.int8)
+        .tobytes()
+    )

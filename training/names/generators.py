@@ -1,5 +1,8 @@
 """Made-up names: the kinds that malware generates, and the kinds that service operators coin."""
 
+# Word lists read best as running text.
+# ruff: noqa: SIM905
+
 import random
 from collections.abc import Sequence
 from string import ascii_lowercase, digits
@@ -10,14 +13,15 @@ _CHEAP_SUFFIXES = (
     "com com com com net net org info biz ru cc top xyz eu in pw su me co tk online ddns.net".split()
 )
 _SERVICE_WORDS = """
-    api cdn static img images assets media edge app apps www2 m mail smtp webmail auth login sso id secure accounts
-    sync match pixel track tracking events log logs metrics telemetry analytics stats ads ad rtb bid tag js sdk config
-    update updates download dl push ws gateway gw prod production stage us eu ap east west us-east-1 eu-west-1 global
-    client device data collector ingest ocsp crl ntp time ns1 ns2 lb node web cloud service services content video
+    api cdn static img images assets media edge app apps www2 m mail smtp webmail auth login sso id secure
+    accounts sync match pixel track tracking events log logs metrics telemetry analytics stats ads ad rtb
+    bid tag js sdk config update updates download dl push ws gateway gw prod production stage us eu ap
+    east west us-east-1 eu-west-1 global client device data collector ingest ocsp crl ntp time ns1 ns2 lb
+    node web cloud service services content video
 """.split()
 _CLOUDS = """
-    s3.amazonaws.com s3.us-east-1.amazonaws.com blob.core.windows.net azurewebsites.net appspot.com herokuapp.com
-    firebaseio.com storage.googleapis.com sharepoint.com
+    s3.amazonaws.com s3.us-east-1.amazonaws.com blob.core.windows.net azurewebsites.net appspot.com
+    herokuapp.com firebaseio.com storage.googleapis.com sharepoint.com
 """.split()
 _SERVICE_ENDINGS = "cdn img static api srv svc dns ads net edge lb".split()
 
