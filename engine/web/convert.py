@@ -1,6 +1,7 @@
 """Turns a downloaded body into text for an agent. Runs in a worker process, which alone loads the parsers."""
 
 import codecs
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
@@ -20,7 +21,12 @@ SIGNPOST_BYTES = 64 * 1024
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _UNKNOWN_TYPES = ("", "application/octet-stream", "binary/octet-stream", "application/download")
-_TEXT_ENDINGS = ("json", "jsonl", "xml", "yaml", "toml", "javascript", "/x-sh", "/sql", "/x-tex")
+_TEXT_TYPE = re.compile(
+    r"text/.*|.*(?:jsonl?|xml|yaml|toml|csv|(?:java|ecma|type|shell)script|/x-sh|sql|/x-(?:la)?tex)"
+)
+_XML_ENCODING = re.compile(rb"""<\?xml [^>]{0,100}encoding=["']([\w-]{1,40})""")
+# Left open, as an HTML parser would leave them, these take the rest of the page for their text.
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
 
 
 @dataclass(slots=True)
@@ -35,7 +41,7 @@ class Converted:
 def require_readable(media_type: str) -> None:
     """Refuse by the declared type, before anything is downloaded."""
     known = media_type in (*_UNKNOWN_TYPES, "application/pdf", "application/x-pdf")
-    if not (known or media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)):
+    if not (known or _TEXT_TYPE.fullmatch(media_type)):
         raise UserError(f"The reply is {excerpt(media_type, 80)}; only HTML, text, JSON and PDF can be read.")
 
 
@@ -46,9 +52,11 @@ def convert(body: bytes, content_type: str, url: str, whole_page: bool = False) 
 
         page = Converted(*read_pdf(body))
     elif media_type in _HTML_TYPES or (not media_type and body.lstrip().startswith(b"<")):
-        page = _from_html(body, _declared_encoding(content_type), url, whole_page)
+        if media_type.endswith("xml"):
+            body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+        page = _from_html(body, _declared_encoding(content_type, body), url, whole_page)
     else:
-        page = Converted("", _decode(body, _declared_encoding(content_type) or "utf-8"))
+        page = Converted("", _decode(body, _declared_encoding(content_type, body) or "utf-8"))
         if "\0" in page.markdown:
             raise UserError("The reply is binary; only HTML, text, JSON and PDF can be read.")
     if len(page.markdown) > MAX_MARKDOWN_CHARS:
@@ -76,13 +84,14 @@ def _from_html(body: bytes, encoding: str | None, url: str, whole_page: bool) ->
     return page
 
 
-def _declared_encoding(content_type: str) -> str | None:
-    """The header's charset, if browsers know it."""
+def _declared_encoding(content_type: str, body: bytes) -> str | None:
+    """The header's charset, or else an XML document's own, if browsers know it."""
     import turbohtml.detect  # noqa: F401  # Registers the codecs of the WHATWG Encoding Standard.
 
     header = Message()
     header["content-type"] = content_type
-    if label := header.get_content_charset():
+    own = header.get_content_subtype().endswith("xml") and _XML_ENCODING.match(body)
+    if label := header.get_content_charset(own[1].decode() if own else ""):
         with suppress(LookupError, ValueError):
             codecs.lookup(f"whatwg-{label}")
             return label
@@ -92,4 +101,6 @@ def _declared_encoding(content_type: str) -> str | None:
 def _decode(body: bytes, encoding: str) -> str:
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return body.decode("utf-16", "replace")
-    return body.decode(f"whatwg-{encoding}").removeprefix("\ufeff")
+    return body.decode(f"whatwg-{'utf-8' if body.startswith(codecs.BOM_UTF8) else encoding}").removeprefix(
+        "\ufeff"
+    )

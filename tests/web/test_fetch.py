@@ -195,3 +195,24 @@ async def test_later_parts_may_be_asked_for_by_the_link_in_the_result(get, engin
     rest = await web_fetch(engine, OWNER, first["url"], offset=first["nextOffset"])
     assert first["markdown"] + rest["markdown"] == "\n\n".join(PARAGRAPHS[:50])
     assert (site.seen, rest["warnings"]) == ([("GET", "/"), ("GET", "/report")], [])
+
+
+LATIN_XML = '<?xml version="1.0" encoding="ISO-8859-1"?>'
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "text"),
+    [
+        ("text/plain; charset=iso-8859-1", "café".encode("utf-8-sig"), "café"),
+        ("application/rss+xml", f"{LATIN_XML}<a>café</a>".encode("latin-1"), f"{LATIN_XML}<a>café</a>"),
+        (
+            "application/xhtml+xml",
+            f'{LATIN_XML}<title/><script src="a"/><p>café</p>'.encode("latin-1"),
+            "café",
+        ),
+        ("application/csv", b"a,b", "a,b"),
+        ("application/x-shellscript", b"ls", "ls"),
+    ],
+)
+async def test_less_usual_documents_read_as_they_declare(get, content_type, body, text):
+    assert (await get(Response(200, {"content-type": content_type}, body)))["markdown"] == text
