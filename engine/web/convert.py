@@ -10,6 +10,7 @@ from engine.findings import excerpt
 from engine.links.redirects import page_redirect
 from engine.text.invisible import strip_invisible
 from engine.text.signals import Hidden
+from engine.web.reports import report
 from feeds.errors import UserError
 
 MAX_TITLE_CHARS = 300
@@ -24,6 +25,8 @@ _UNKNOWN_TYPES = ("", "application/octet-stream", "binary/octet-stream", "applic
 _TEXT_TYPE = re.compile(
     r"text/.*|.*(?:jsonl?|xml|yaml|toml|csv|(?:java|ecma|type|shell)script|/x-sh|sql|/x-(?:la)?tex)"
 )
+_MARKDOWN_FILE = re.compile(r"[^?]*\.(?:md|mdx|markdown)(?:\?.*)?", re.I)
+_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.S)
 _XML_ENCODING = re.compile(rb"""<\?xml [^>]{0,100}encoding=["']([\w-]{1,40})""")
 # Left open, as an HTML parser would leave them, these take the rest of the page for their text.
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]*)/>")
@@ -59,6 +62,8 @@ def convert(body: bytes, content_type: str, url: str, whole_page: bool = False) 
         page = Converted("", _decode(body, _declared_encoding(content_type, body) or "utf-8"))
         if "\0" in page.markdown:
             raise UserError("The reply is binary; only HTML, text, JSON and PDF can be read.")
+        if media_type.endswith("markdown") or _MARKDOWN_FILE.fullmatch(url):
+            _remove_planted_comments(page)
     if len(page.markdown) > MAX_MARKDOWN_CHARS:
         raise UserError(f"The page's text is over the limit of {MAX_MARKDOWN_CHARS:,} characters.")
     page.markdown, in_text = strip_invisible(page.markdown)
@@ -82,6 +87,17 @@ def _from_html(body: bytes, encoding: str | None, url: str, whole_page: bool) ->
     if not page.markdown:
         page.warnings.append("The page has no text of its own. It may need JavaScript, which is not run.")
     return page
+
+
+def _remove_planted_comments(page: Converted) -> None:
+    """People read Markdown rendered, and so never see its comments. Those that address an AI go."""
+
+    def unless_planted(comment: re.Match[str]) -> str:
+        planted = report("comment", comment[1], routine=True) if comment[0].endswith("-->") else []
+        page.hidden += planted
+        return "" if planted else comment[0]
+
+    page.markdown = _COMMENT.sub(unless_planted, page.markdown)
 
 
 def _declared_encoding(content_type: str, body: bytes) -> str | None:
