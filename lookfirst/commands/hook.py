@@ -27,6 +27,10 @@ _OWN_TOOLS = "mcp__lookfirst__"
 _OWN_COMMAND = re.compile(
     r"lookfirst (?:check|domain|score|why)(?: +(?:'[^']*'|\"[^\"$`\\]*\"|[\w:/.,=?%@+-])++)+ *"
 )
+# A whole word of a command, as git, ssh, scp and database clients take it: `git@host:path`, `ssh://host`.
+_REMOTE = re.compile(
+    r"^(?:[\w+]++://(?:[^\s/@]*+@)?|[^\s/@]++@)([\w-]++(?:\.[\w-]++)++)\.?(?=[:/]|$)", re.MULTILINE
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -69,9 +73,16 @@ def links_in_call(event: dict[str, Any]) -> dict[str, bool]:
     for key, text in _strings(event["tool_input"]):
         if key == "url" and text.strip():
             links[text] = True
-        if key != "command" or not _OWN_COMMAND.fullmatch(text):
-            for link in find_links(_shell_words(text) if key == "command" else text):
-                links[link.url] = links.get(link.url, False) or not link.bare
+        if key == "command":
+            words = "" if _OWN_COMMAND.fullmatch(text) else _shell_words(text)
+            found = find_links(words)
+            for remote in _REMOTE.finditer(words):
+                if not remote[0].lower().startswith(("http:", "https:")):
+                    links.setdefault(f"https://{remote[1]}", False)
+        else:
+            found = find_links(text)
+        for link in found:
+            links[link.url] = links.get(link.url, False) or not link.bare
     if len(links) > MAX_LINKS:
         raise UserError(f"the tool call has more than {MAX_LINKS:,} links, and was not checked")
     return links
