@@ -17,7 +17,12 @@ def resolver_for(settings: Settings) -> "Resolver":
     from resolver.lookup.build import build_resolver
 
     return build_resolver(
-        settings.upstream, settings.dnssec, settings.forward, settings.state_dir, listen=settings.listen.dns
+        settings.upstream,
+        settings.dnssec,
+        settings.forward,
+        settings.state_dir,
+        listen=settings.listen.dns,
+        special_zones=settings.local.special_zones,
     )
 
 

@@ -10,10 +10,11 @@ import dns.rdatatype
 
 from feeds.errors import UserError
 from feeds.names import normalise, to_text, to_wire
+from lookfirst.assembly import resolver_for
 from lookfirst.lookups import record_of
 from lookfirst.settings import Settings
 from resolver.answer import Answer, Bogus, ResolveError
-from resolver.lookup.build import build_resolver, is_recursive
+from resolver.lookup.build import is_recursive
 from resolver.lookup.resolver import Resolver
 from resolver.lookup.work import Event
 from resolver.wire.codes import EDE_BLOCKED, EDE_FILTERED, NS
@@ -31,9 +32,7 @@ async def trace(settings: Settings, name: str, rtype: str = "A") -> dict[str, An
         type_code = dns.rdatatype.from_text(rtype)
     except (dns.exception.DNSException, ValueError):
         raise UserError(f"{rtype!r} is not a record type; try A, AAAA or MX") from None
-    resolver = build_resolver(
-        settings.upstream, settings.dnssec, settings.forward, settings.state_dir, listen=settings.listen.dns
-    )
+    resolver = resolver_for(settings)
     events: list[Event] = []
     try:
         try:

@@ -45,7 +45,7 @@ def main(run_dir: Path, number: int, secret: bytes, on_ready: Callable[[], objec
 
 
 def _resolution(settings: Settings) -> object:
-    return settings.upstream, settings.dnssec, settings.forward
+    return settings.upstream, settings.dnssec, settings.forward, settings.local.special_zones
 
 
 class Worker:

@@ -14,6 +14,7 @@ from resolver.lookup.loops import LoopProbes
 from resolver.lookup.reply import MAX_ALIASES, Reply, too_many_aliases
 from resolver.lookup.source import Source, fetch_valid
 from resolver.lookup.work import Event, Work
+from resolver.policy.special_zones import special_answer, special_zone
 from resolver.wire.codes import TXT
 from resolver.wire.message import RRset
 from resolver.wire.names import is_within
@@ -51,6 +52,7 @@ class Resolver:
         time_servers: tuple[bytes, ...],
         probes: LoopProbes,
         clock: Clock,
+        special_zones: bool,
     ) -> None:
         """`new_route` takes whether to check dates. The route that does not is for `time_servers` alone."""
         self._new_route = new_route
@@ -60,6 +62,7 @@ class Resolver:
         self._private = private
         self._time_servers = time_servers
         self._probes = probes
+        self._special_zones = special_zones
         self._clock = clock
         self._upstream = public.source if isinstance(public.source, Forwarder) else None
         self._forwarders = [*([self._upstream] if self._upstream else []), *private.values()]
@@ -149,6 +152,9 @@ class Resolver:
             if forwarder is not None:
                 work.note("insecure", name, "it is in a [[forward]] zone, which is private and not validated")
                 reply = await forwarder.fetch(name, rtype, work)
+            elif earlier is not None and self._special_zones and (zone := special_zone(name)):
+                work.note("insecure", name, "it is a special-use name, which is never sent upstream")
+                reply = _special_reply(name, rtype, zone)
             elif memories and (recalled := route.recall(name, rtype, self._clock.monotonic())):
                 reply = recalled
             else:
@@ -171,6 +177,15 @@ class Resolver:
             if forwarder is not None or not name[0]:
                 return forwarder
             name = name[name[0] + 1 :]
+
+
+def _special_reply(name: bytes, rtype: int, zone: bytes) -> Reply:
+    ruling = special_answer(name, rtype, zone)
+    reply = Reply(name, rtype)
+    reply.rcode, reply.authority = ruling.rcode, ruling.authority(name)
+    if ruling.rdatas:
+        reply.records = [RRset(name, rtype, ruling.ttl, ruling.rdatas)]
+    return reply
 
 
 def _prepend(earlier: Reply, reply: Reply) -> None:
