@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import dns.exception
@@ -16,9 +17,11 @@ from engine.lookup import Caller, DnsAnswer, DnsRecord, Dnssec, ExtendedError, R
 from feeds.errors import UserError
 from feeds.names import to_text, to_wire
 from resolver.answer import Budget, ResolveError
+from resolver.dnssec.bitmaps import Types
 from resolver.upstreams.pool import UpstreamPool
 from resolver.wire import codes
 from resolver.wire.message import Message, RRset, parse_message
+from resolver.wire.names import MalformedPacket, read_name
 from resolver.wire.outgoing import build_query
 
 Exchange = Callable[[bytes, Caller, bool], Awaitable[bytes]]
@@ -105,8 +108,21 @@ def _interpret(message: Message, *, foreign: bool) -> DnsAnswer:
     records = (
         [] if blocked else [record_of(rrset, rdata) for rrset in message.answer for rdata in rrset.rdatas]
     )
-    rcode = dns.rcode.to_text(dns.rcode.Rcode(message.rcode))
+    is_missing = message.rcode == codes.NOERROR and any(map(_is_compact_denial, message.authority))
+    rcode = dns.rcode.to_text(dns.rcode.Rcode(codes.NXDOMAIN if is_missing else message.rcode))
     return DnsAnswer(rcode, tuple(records), dnssec, blocked, errors)
+
+
+def _is_compact_denial(rrset: RRset) -> bool:
+    """Zones that sign on the fly say NOERROR for a missing name, and mark its proof instead (RFC 9824)."""
+    rdata = rrset.rdatas[0]
+    with suppress(MalformedPacket, IndexError):
+        if rrset.rtype == codes.NSEC:
+            return codes.NXNAME in Types(rdata[read_name(rdata, 0)[1] :])
+        if rrset.rtype == codes.NSEC3:
+            hash_length_at = 5 + rdata[4]
+            return codes.NXNAME in Types(rdata[hash_length_at + 1 + rdata[hash_length_at] :])
+    return False
 
 
 def record_of(rrset: RRset, rdata: bytes) -> DnsRecord:
