@@ -73,6 +73,7 @@ class ToolServer(MCPServer[None]):
             self._spellings[tool.__name__] = {
                 _fold(name): name for name in inspect.signature(tool).parameters
             }
+        self._spellings["resolve"]["type"] = "record_type"  # as its own results name it
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
@@ -85,7 +86,10 @@ class ToolServer(MCPServer[None]):
         """Raises ToolError, with a message meant for the caller."""
         # The SDK drops unknown arguments, so `recordType` for `record_type` would quietly get A records.
         spellings = self._spellings.get(name, {})
-        arguments = {spellings.get(_fold(key), key): value for key, value in arguments.items()}
+        # Models that must fill in every argument send null for those they mean to leave out.
+        arguments = {
+            spellings.get(_fold(key), key): value for key, value in arguments.items() if value is not None
+        }
         try:
             token = CURRENT_CALL.set(Call(await self._engine(), caller, self._status))
         except (UserError, OSError) as error:

@@ -58,10 +58,12 @@ async def test_schemas_use_nothing_that_model_providers_reject():
         )
 
 
-def test_an_argument_is_understood_in_either_spelling(web):
-    assert (
-        content_of(post_call(web, "resolve", name="signed.example", recordType="MX"))["record_type"] == "MX"
-    )
+@pytest.mark.parametrize(
+    ("arguments", "asked"),
+    [({"recordType": "MX"}, "MX"), ({"type": "MX"}, "MX"), ({"record_type": None}, "A")],
+)
+def test_arguments_are_understood_as_models_write_them(web, arguments, asked):
+    assert content_of(post_call(web, "resolve", name="signed.example", **arguments))["record_type"] == asked
 
 
 @pytest.mark.parametrize(
