@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import random
 import socket
-import ssl
 import statistics
 import sys
 import tempfile
@@ -13,7 +12,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-import httpx
 from mcp import Client, StdioServerParameters
 
 from tests.engine_fakes import Response, Site
@@ -21,10 +19,18 @@ from tests.engine_fakes import Response, Site
 ROUNDS = 200
 SLOWEST_REPLY_SECONDS = 1.0
 EMPTY_SERVER = """
+import httpx, ssl
 from mcp.server import MCPServer
-server = MCPServer("empty")
+no_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+server = MCPServer("empty", log_level="ERROR")
 @server.tool()
 async def empty(url: str) -> dict[str, str]:
+    return {}
+@server.tool()
+async def requests(url: str) -> dict[str, str]:
+    async with httpx.AsyncClient(verify=no_tls, trust_env=False) as http:
+        await http.head(url)
+        await http.get(url)
     return {}
 server.run()
 """
@@ -67,26 +73,21 @@ def row(work: str, seconds: float, target: str = "") -> None:
 
 
 async def one_link(client: Client, empty: Client, site: Site) -> None:
-    paths, no_tls = itertools.count(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-    async def requests() -> None:
-        async with httpx.AsyncClient(verify=no_tls, trust_env=False) as http:
-            await http.head(site.url())
-            await http.get(site.url())
+    paths = itertools.count()
 
     def check(path: str) -> Awaitable[object]:
         return call(client, "check_url", {"verdict": "SAFE"}, url=site.url(path, "site.example"))
 
     steps: dict[str, Step] = {
         "empty": lambda: call(empty, "empty", {}, url=site.url()),
-        "requests": requests,
+        "requests": lambda: call(empty, "requests", {}, url=site.url()),
         "new": lambda: check(f"/{next(paths)}?utm_source=mail"),
         "cached": lambda: check("/"),
     }
     took = await medians(steps, ROUNDS)
     row("The SDK's empty call", took["empty"])
-    row("HEAD and GET with plain httpx", took["requests"])
-    row("`check_url`, a new link", took["new"], f"under {(2 * took['empty'] + took['requests']) * 1000:.2f}")
+    row("An SDK tool that only sends HEAD and GET with httpx", took["requests"])
+    row("`check_url`, a new link", took["new"], f"under {(took['empty'] + took['requests']) * 1000:.2f}")
     row("`check_url`, cached", took["cached"], f"under {2 * took['empty'] * 1000:.2f}")
 
 
