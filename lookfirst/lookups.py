@@ -26,6 +26,9 @@ from resolver.wire.outgoing import build_query
 
 Exchange = Callable[[bytes, Caller, bool], Awaitable[bytes]]
 
+# A resolver that failed is asked last for this long. Not for ever: those after it may filter less.
+SET_BACK_SECONDS = 30
+
 _BLOCK_CODES = (codes.EDE_BLOCKED, codes.EDE_CENSORED, codes.EDE_FILTERED)
 _BOGUS_CODES = range(codes.EDE_BOGUS, codes.EDE_NSEC_MISSING + 1)
 
@@ -55,23 +58,24 @@ class RemoteLookup:
     ) -> None:
         self._pools = [UpstreamPool([url], ca_file, bootstrap=bootstrap) for url in urls]
         self._timeout_seconds = timeout_seconds
+        self._set_back_until: dict[UpstreamPool, float] = {}
 
     async def resolve(
         self, name: str, record_type: str, caller: Caller, *, past_ads: bool = False
     ) -> DnsAnswer:
         wire, rtype = to_wire(name), _type_number(record_type)
-        deadline = time.monotonic() + self._timeout_seconds
+        now = time.monotonic()
+        deadline = now + self._timeout_seconds
         failed: DnsAnswer | None = None
         reason = "no resolver answered in time"
-        pools = list(self._pools)
+        pools = sorted(self._pools, key=lambda pool: max(now, self._set_back_until.get(pool, now)))
         for tried, pool in enumerate(pools):
             try:
                 async with asyncio.timeout((deadline - time.monotonic()) / (len(pools) - tried)):
                     message = await pool.ask_validated(wire, rtype, Budget(time.monotonic()))
             except (ResolveError, TimeoutError) as error:
                 reason = str(error) or reason
-                # To the back, so that the next look-up does not wait for it again.
-                self._pools.sort(key=lambda each: each is pool)
+                self._set_back_until[pool] = time.monotonic() + SET_BACK_SECONDS
                 continue
             answer = _interpret(message, foreign=True)
             if answer.dnssec != "unknown" or answer.blocked:

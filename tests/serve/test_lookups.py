@@ -1,17 +1,25 @@
 """What the engine hears from our own resolver and from remote ones."""
 
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
 import pytest
 
 from engine.domains import check_domain
-from engine.lookup import OWNER
+from engine.lookup import OWNER, ResolverUnavailable
+from lookfirst import lookups
 from lookfirst.schema import from_mapping
 from lookfirst.settings import Settings
 from lookfirst.wiring import open_engine
 from tests.dnssec.world import World
+from tests.transports.kit import Authority
+from tests.transports.mocks import Mock, answers, silence
 
 
 def settings_of(tmp_path, **sections):
-    base = {"feeds": [], "upstream": {"servers": ["udp://127.0.0.1:9"]}, "web": {"rdap": False}}
+    upstream = {"servers": ["udp://127.0.0.1:9"], "ca_file": "ca.pem"}
+    base = {"feeds": [], "upstream": upstream, "web": {"rdap": False}}
     return from_mapping(Settings, {"state_dir": "state", **base, **sections}, folder=tmp_path)
 
 
@@ -33,3 +41,38 @@ async def test_compact_denial_tells_a_missing_name_from_a_missing_address(
     async with open_engine(settings_of(tmp_path)) as engine:
         result = await check_domain(engine, OWNER, "shop.example")
     assert (result["verdict"], result["dnssec"]) == (verdict, "secure")
+
+
+@pytest.fixture
+async def remotes(tmp_path):
+    authority = Authority(tmp_path)
+    first, second = Mock(answers("192.0.2.1")), Mock(answers("192.0.2.2"))
+    for mock in (first, second):
+        await mock.start(authority.server_context("h2"), http2=True)
+    with closing(first), closing(second):
+        yield first, second
+
+
+def asking(remotes):
+    return {"resolvers": [mock.url("https") for mock in remotes], "timeout_seconds": 2}
+
+
+async def test_the_first_remote_resolver_gets_its_place_back(tmp_path, monkeypatch, remotes):
+    first, second = remotes
+    async with open_engine(settings_of(tmp_path, mcp=asking(remotes))) as engine:
+
+        async def ask():
+            return (await engine.lookup.resolve("shop.example", "A", OWNER)).addresses
+
+        first.script = answers(rcode=2)
+        assert await ask() == ["192.0.2.2"]
+        first.script = silence
+        assert await ask() == ["192.0.2.2"]
+        first.script = answers("192.0.2.1")
+        assert await ask() == ["192.0.2.2"]
+        later = SimpleNamespace(monotonic=lambda: time.monotonic() + lookups.SET_BACK_SECONDS)
+        monkeypatch.setattr(lookups, "time", later)
+        assert await ask() == ["192.0.2.1"]
+        first.script = second.script = silence
+        with pytest.raises(ResolverUnavailable):
+            await ask()
