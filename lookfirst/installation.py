@@ -31,8 +31,11 @@ class Installation:
 
     def explain(self, entries: Entries, name: str, group: str, rtype: str, client: str) -> Mapping[str, Any]:
         from lookfirst.commands.why import Explainer
+        from lookfirst.lists import saved_policy
 
-        return Explainer(merge(self._base(), entries), rtype or "A", group, client or None).explain(name)
+        # The lists as the workers have them. Compiling is the supervisor's job, and too heavy for the front.
+        settings = merge(self._base(), entries)
+        return Explainer(settings, saved_policy(settings), rtype or "A", group, client or None).explain(name)
 
 
 def _view(settings: Settings) -> View:

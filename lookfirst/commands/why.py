@@ -12,6 +12,7 @@ from feeds.formats.modifiers import record_type
 from feeds.formats.rules import Skip, looks_like_address
 from feeds.formats.urls import url_key
 from feeds.names import normalise, to_text, to_wire
+from feeds.policy import Policy
 from lookfirst.assembly import rules_for
 from lookfirst.commands.common import Result, add_common, emit, emit_error, items, settings_for
 from lookfirst.lists import current_policy
@@ -52,7 +53,7 @@ def run(args: Namespace) -> int:
     if args.trace and args.offline:
         raise UserError("--trace sends queries; leave out --offline")
     settings = settings_for(args)
-    explainer = Explainer(settings, args.type, args.group, args.client)
+    explainer = Explainer(settings, current_policy(settings), args.type, args.group, args.client)
     status = 0
     for item in items(args.names):
         try:
@@ -75,7 +76,9 @@ def run(args: Namespace) -> int:
 class Explainer:
     """Puts the question to the same view of the rules that a worker uses, so the two cannot disagree."""
 
-    def __init__(self, settings: Settings, type_name: str, group: str, client: str | None) -> None:
+    def __init__(
+        self, settings: Settings, policy: Policy, type_name: str, group: str, client: str | None
+    ) -> None:
         try:
             self._rtype = record_type(type_name)
         except Skip:
@@ -85,7 +88,7 @@ class Explainer:
             raise UserError(
                 f"--group: there is no group {group!r}; the groups are: {', '.join(groups) or 'none'}"
             )
-        self.policy = current_policy(settings)
+        self.policy = policy
         self._settings = settings
         self._client = pack(client) if client else b""
         now = time.time()
