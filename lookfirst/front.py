@@ -1,6 +1,7 @@
 """The front's process: `python -m lookfirst.front RUN_DIR`, started by the supervisor."""
 
 import asyncio
+import gc
 import resource
 import signal
 import socket
@@ -138,6 +139,8 @@ async def serve(run_dir: Path) -> None:
         if settings.status.peers:
             watching = asyncio.create_task(node.monitor.watch(settings.status.interval_seconds))
             stack.callback(watching.cancel)
+        # A full collection would otherwise walk the libraries' objects too, and stall a request for 80 ms.
+        gc.freeze()
         await stop.wait()
 
 
