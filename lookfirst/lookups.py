@@ -18,6 +18,7 @@ from feeds.errors import UserError
 from feeds.names import to_text, to_wire
 from resolver.answer import Budget, ResolveError
 from resolver.dnssec.bitmaps import Types
+from resolver.policy.special_zones import special_zone
 from resolver.upstreams.pool import UpstreamPool
 from resolver.wire import codes
 from resolver.wire.message import Message, RRset, parse_message
@@ -31,6 +32,7 @@ SET_BACK_SECONDS = 30
 
 _BLOCK_CODES = (codes.EDE_BLOCKED, codes.EDE_CENSORED, codes.EDE_FILTERED)
 _BOGUS_CODES = range(codes.EDE_BOGUS, codes.EDE_NSEC_MISSING + 1)
+_PROHIBITED = DnsAnswer("REFUSED", extended_errors=(ExtendedError(codes.EDE_PROHIBITED, ""),))
 
 
 class OwnLookup:
@@ -51,11 +53,20 @@ class OwnLookup:
 
 
 class RemoteLookup:
-    """Other nodes' public listeners. They apply their own groups, and never pass a block."""
+    """Other nodes' public listeners. They apply their own groups, and never pass a block.
+
+    They see our address, not the caller's, so keeping private names from strangers is left to us.
+    """
 
     def __init__(
-        self, urls: Sequence[str], ca_file: Path | None, bootstrap: Sequence[str], timeout_seconds: float
+        self,
+        urls: Sequence[str],
+        ca_file: Path | None,
+        bootstrap: Sequence[str],
+        timeout_seconds: float,
+        is_private: Callable[[bytes], bool],
     ) -> None:
+        self._is_private = is_private
         self._pools = [UpstreamPool([url], ca_file, bootstrap=bootstrap) for url in urls]
         self._timeout_seconds = timeout_seconds
         self._set_back_until: dict[UpstreamPool, float] = {}
@@ -64,6 +75,8 @@ class RemoteLookup:
         self, name: str, record_type: str, caller: Caller, *, past_ads: bool = False
     ) -> DnsAnswer:
         wire, rtype = to_wire(name), _type_number(record_type)
+        if not caller.trusted and self._is_private(wire):
+            return _PROHIBITED
         now = time.monotonic()
         deadline = now + self._timeout_seconds
         failed: DnsAnswer | None = None
@@ -78,12 +91,20 @@ class RemoteLookup:
                 self._set_back_until[pool] = time.monotonic() + SET_BACK_SECONDS
                 continue
             answer = _interpret(message, foreign=True)
+            if not caller.trusted and answer.records and self._reveals_private_data(message):
+                return _PROHIBITED
             if answer.dnssec != "unknown" or answer.blocked:
                 return answer
             failed = answer
         if failed is None:
             raise ResolverUnavailable(reason)
         return failed
+
+    def _reveals_private_data(self, message: Message) -> bool:
+        """A resolver claims authority only for its own records, and explains a rewrite with an EDE."""
+        return (bool(message.flags & codes.AA) and not message.extended_errors()) or any(
+            special_zone(rrset.name) or self._is_private(rrset.name) for rrset in message.answer
+        )
 
     def close(self) -> None:
         for pool in self._pools:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from engine.context import Engine
 from engine.lookup import Caller, DnsAnswer, Lookup
 from feeds.errors import UserError
+from feeds.names import normalise, to_wire
 from feeds.policy import Policy
 from lookfirst.changes import stamps_of
 from lookfirst.lists import current_policy, saved_policy
@@ -46,6 +47,26 @@ class _FreshPolicy:
         return self._policy
 
 
+class _PrivateNames:
+    """Tells whether a name has a local record or lies in a [[forward]] zone."""
+
+    def __init__(self, current: Callable[[], Settings]) -> None:
+        self._current = current
+        self._settings: Settings | None = None
+
+    def __call__(self, name: bytes) -> bool:
+        from resolver.policy.local import LocalNames
+        from resolver.policy.local_sources import local_records
+        from resolver.wire.codes import ANY
+        from resolver.wire.names import is_within
+
+        if (settings := self._current()) is not self._settings:
+            self._local = LocalNames(local_records(settings.local, settings.listen))
+            self._zones = [to_wire(normalise(rule.zone)) for rule in settings.forward]
+            self._settings = settings
+        return self._local.answer(name, ANY) is not None or any(is_within(name, zone) for zone in self._zones)
+
+
 class _OnFirstUse:
     """Puts off importing and building the resolver, which many commands and sessions never need."""
 
@@ -74,7 +95,7 @@ async def open_engine(
         from lookfirst.lookups import OwnLookup
 
         if settings.mcp.resolvers and not offline:
-            return cleanup.enter_context(_remote(settings, settings.mcp.resolvers))
+            return cleanup.enter_context(_remote(lambda: policy.settings, settings.mcp.resolvers))
         if control is not None:
             return OwnLookup(control.query, settings.mcp.timeout_seconds)
         from lookfirst.embedded import Embedded
@@ -92,20 +113,23 @@ async def open_engine(
 
 
 @contextlib.contextmanager
-def _remote(settings: Settings, urls: Sequence[str]) -> Iterator[Lookup]:
+def _remote(current: Callable[[], Settings], urls: Sequence[str]) -> Iterator[Lookup]:
     from lookfirst.lookups import RemoteLookup
     from resolver.lookup.build import bootstrap_for
 
+    settings = current()
     bootstrap = bootstrap_for(urls, settings.upstream, settings.forward)
     with contextlib.closing(
-        RemoteLookup(urls, settings.upstream.ca_file, bootstrap, settings.mcp.timeout_seconds)
+        RemoteLookup(
+            urls, settings.upstream.ca_file, bootstrap, settings.mcp.timeout_seconds, _PrivateNames(current)
+        )
     ) as lookup:
         yield lookup
 
 
 @contextlib.asynccontextmanager
 async def remote_lookup(settings: Settings, urls: Sequence[str]) -> AsyncIterator[Lookup]:
-    with _remote(settings, urls) as lookup:
+    with _remote(lambda: settings, urls) as lookup:
         yield lookup
 
 

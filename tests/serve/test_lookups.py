@@ -4,16 +4,17 @@ import time
 from contextlib import closing
 from types import SimpleNamespace
 
+import dns.flags
 import pytest
 
 from engine.domains import check_domain
-from engine.lookup import OWNER, ResolverUnavailable
+from engine.lookup import OWNER, Caller, ResolverUnavailable
 from lookfirst import lookups
 from lookfirst.schema import from_mapping
 from lookfirst.settings import Settings
 from lookfirst.wiring import open_engine
-from tests.dnssec.world import World
-from tests.transports.kit import Authority
+from tests.dnssec.world import World, rrset
+from tests.transports.kit import Authority, reply_to
 from tests.transports.mocks import Mock, answers, silence
 
 
@@ -76,3 +77,37 @@ async def test_the_first_remote_resolver_gets_its_place_back(tmp_path, monkeypat
         first.script = second.script = silence
         with pytest.raises(ResolverUnavailable):
             await ask()
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "flags", "shown"),
+    [
+        ("shop.example", None, 0, True),
+        ("nas.office.example", None, 0, False),
+        ("wiki.corp.example", None, 0, False),
+        ("printer.lan", None, 0, False),
+        ("link.example", "wiki.corp.example", 0, False),
+        ("theirs.example", None, dns.flags.AA, False),
+    ],
+)
+async def test_strangers_get_no_private_name_through_a_remote_resolver(
+    tmp_path, remotes, name, target, flags, shown
+):
+    def script(packet):
+        reply = reply_to(packet)
+        reply.flags |= flags
+        reply.answer = [rrset(f"{name}. CNAME {target}.")] if target else []
+        reply.answer.append(rrset(f"{target or name}. A 192.168.1.5"))
+        return [reply]
+
+    remotes[0].script = script
+    settings = settings_of(
+        tmp_path,
+        mcp=asking(remotes),
+        local={"records": ["nas.office.example. A 192.168.1.5"]},
+        forward=[{"zone": "Corp.Example.", "servers": ["udp://127.0.0.1:9"]}],
+    )
+    async with open_engine(settings) as engine:
+        assert (await engine.lookup.resolve(name, "A", OWNER)).addresses == ["192.168.1.5"]
+        answer = await engine.lookup.resolve(name, "A", Caller())
+    assert (answer.rcode, bool(answer.records)) == ("NOERROR" if shown else "REFUSED", shown)
