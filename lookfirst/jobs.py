@@ -2,24 +2,43 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from feeds.errors import UserError
+from feeds.errors import ConfigError, UserError
 from feeds.saved import SavedFeed, downloads_due, feed_id
 from feeds.settings import FeedSettings
+from feeds.store import write_atomically
 from lookfirst import snapshot
 from lookfirst.children import yield_to_workers
 from lookfirst.log import say
 from lookfirst.overlay import apply_overlay
 from lookfirst.settings import Settings
+from resolver.policy.local import LocalRecord
 
 
 def publish(base: Settings, run_dir: Path) -> Settings:
+    settings = apply_overlay(base)
+    snapshot.write(run_dir, base, settings, _checked_records(settings, run_dir / "hosts"))
+    return settings
+
+
+def _checked_records(settings: Settings, last_good_hosts: Path) -> list[LocalRecord]:
+    """A hosts file that has broken since it was read must not hold back new rules."""
     from lookfirst.checks import check_settings
 
-    settings = apply_overlay(base)
-    snapshot.write(run_dir, base, settings, check_settings(settings))
-    return settings
+    hosts_file = settings.local.hosts_file
+    try:
+        records = check_settings(settings)
+    except ConfigError as error:
+        if hosts_file is None or not last_good_hosts.exists():
+            raise
+        records = check_settings(replace(settings, local=replace(settings.local, hosts_file=last_good_hosts)))
+        say(f"{error}; its last good copy stays in force")
+    else:
+        if hosts_file is not None:
+            write_atomically(last_good_hosts, hosts_file.read_bytes())
+    return records
 
 
 def prepare_first_start(base: Settings, run_dir: Path) -> None:

@@ -231,3 +231,14 @@ def test_a_list_stays_in_force_until_the_one_that_replaces_it_has_arrived(listed
             assert errors(node.query("mail.signed.example")) == BLOCKED
         server.shutdown()
     assert list(outcomes) == ["NXDOMAIN"]
+
+
+def test_a_broken_hosts_file_keeps_its_records_and_holds_back_no_rule(listed):
+    (listed / "hosts").write_text("10.0.0.5 nas.lan\n")
+    with Node(listed, FEED + 'local.hosts_file = "hosts"', web=False) as node:
+        (listed / "hosts").write_text("nas.lan 10.0.0.6\n")
+        assert node.cli("deny", "new.example").returncode == 0
+        wait_until(lambda: errors(node.query("new.example")) == [(15, "deny: operator")])
+        assert data(node.query("nas.lan")) == ["10.0.0.5"]
+        assert "local.hosts_file: line 1" in node.output()
+        assert not node.reload()
