@@ -17,12 +17,23 @@ from resolver.answer import Answer, Bogus, ResolveError
 from resolver.lookup.build import is_recursive
 from resolver.lookup.resolver import Resolver
 from resolver.lookup.work import Event
-from resolver.wire.codes import EDE_BLOCKED, EDE_FILTERED, NS
+from resolver.policy.local import LocalNames
+from resolver.policy.local_sources import local_records
+from resolver.policy.special_zones import special_zone
+from resolver.wire.codes import ANY, EDE_BLOCKED, EDE_FILTERED, NS
 from resolver.wire.names import lineage
 
 PATH_KINDS: Final = ("referral", "answer", "server_failed")
 MARKS: Final = {"secure": "ok", "insecure": "unsigned", "broken": "BROKEN", "retried": "retried"}
 MAX_ZONES_ASKED: Final = 8
+NOT_ASKED: Final[dict[str, Any]] = {
+    "outcome": "local",
+    "rcode": None,
+    "ede": None,
+    "records": [],
+    "summary": "Nothing to trace: this name is answered here, and no server is asked about it.",
+    "problems": [],
+}
 
 
 async def trace(settings: Settings, name: str, rtype: str = "A") -> dict[str, Any]:
@@ -35,6 +46,8 @@ async def trace(settings: Settings, name: str, rtype: str = "A") -> dict[str, An
     resolver = resolver_for(settings)
     events: list[Event] = []
     try:
+        if _stays_here(settings, resolver, wire):
+            return {"name": to_text(wire), "type": rtype.upper(), "path": [], "chain": [], **NOT_ASKED}
         try:
             answer = await resolver.resolve(wire, type_code, trace=events)
             outcome = _answered(answer, events, settings.dnssec.validate)
@@ -54,7 +67,15 @@ async def trace(settings: Settings, name: str, rtype: str = "A") -> dict[str, An
     }
 
 
+def _stays_here(settings: Settings, resolver: Resolver, name: bytes) -> bool:
+    if LocalNames(local_records(settings.local, settings.listen)).answer(name, ANY) is not None:
+        return True
+    return settings.local.special_zones and bool(special_zone(name)) and not resolver.is_private(name)
+
+
 def describe(result: Mapping[str, Any]) -> str:
+    if result["outcome"] == "local":
+        return str(result["summary"])
     lines = ["Delegation path"] if result["path"] else []
     for zone in result["path"]:
         indent = "   " * zone["depth"]

@@ -12,7 +12,7 @@ from lookfirst.settings import Settings
 from lookfirst.trace import describe, trace
 from resolver.answer import Bogus
 from resolver.lookup.build import build_resolver
-from resolver.settings import DnssecSettings, UpstreamSettings
+from resolver.settings import DnssecSettings, LocalSettings, UpstreamSettings
 from resolver.upstreams.direct import DirectNetwork
 from resolver.wire import codes
 from tests.dnssec.world import Clock
@@ -135,6 +135,15 @@ async def test_a_trace_shows_the_server_that_fails(tmp_path):
     assert result["outcome"] == "failed" and "FAILED 127.54.0.9: it cannot be reached" in describe(result)
     with pytest.raises(UserError, match="not a record type"):
         await trace(settings, "www.example", "NOPE")
+
+
+@pytest.mark.parametrize("name", ["printer.lan", "5.1.168.192.in-addr.arpa", "nas.office.example"])
+async def test_a_trace_sends_no_private_name(tmp_path, name):
+    local = LocalSettings(records=("nas.office.example. A 10.0.0.5",))
+    upstreams = UpstreamSettings(servers=("udp://127.0.0.1:9",))
+    result = await trace(Settings(state_dir=tmp_path, upstream=upstreams, local=local), name)
+    assert (result["outcome"], result["path"]) == ("local", [])
+    assert describe(result).startswith("Nothing to trace")
 
 
 def test_a_node_resolves_from_the_root_and_why_traces_it(hierarchy, tmp_path):
