@@ -1,13 +1,11 @@
 """What the supervisor's short-lived children do. Each imports what it needs, after the fork."""
 
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from feeds.errors import ConfigError, UserError
 from feeds.saved import SavedFeed, downloads_due, feed_id
-from feeds.settings import FeedSettings
 from feeds.store import write_atomically
 from lookfirst import snapshot
 from lookfirst.children import yield_to_workers
@@ -51,7 +49,7 @@ def prepare_first_start(base: Settings, run_dir: Path) -> None:
         subprocess.run([sys.executable, "-P", "-m", "lookfirst.sync", run_dir, "--once"], check=False)
         settings = publish(base, run_dir)
     if not _bring_lists_up_to_date(settings):
-        for saved in _unread_files(settings, base.feeds):
+        for saved in _not_in_force(settings):
             if Path(saved.local_source() or "").is_file():
                 raise UserError(
                     f"not serving without the feed {saved.feed.name}; "
@@ -76,13 +74,12 @@ def _bring_lists_up_to_date(settings: Settings) -> bool:
     return True
 
 
-def _unread_files(settings: Settings, feeds: Iterable[FeedSettings]) -> list[SavedFeed]:
-    """The feeds on disk of which the index holds no version."""
+def _not_in_force(settings: Settings) -> list[SavedFeed]:
+    """The feeds of which the index holds no version."""
     from feeds.index.saved_index import SavedIndex
 
     index = SavedIndex(settings.state_dir, settings.feeds)
-    saved = [SavedFeed(settings.state_dir, feed) for feed in feeds if not index.is_compiled(feed)]
-    return [each for each in saved if not each.is_downloaded()]
+    return [SavedFeed(settings.state_dir, feed) for feed in settings.feeds if not index.is_compiled(feed)]
 
 
 def check_and_compile(base: Settings, running: Settings) -> None:
@@ -94,15 +91,16 @@ def check_and_compile(base: Settings, running: Settings) -> None:
     check_settings(settings)
     yield_to_workers()
     before, after = set(map(feed_id, running.feeds)), set(map(feed_id, base.feeds))
-    added = [feed for feed in base.feeds if feed_id(feed) not in before]
-    replaces = bool(before - after)
-    # A list must not go out of force while the one that replaces it is still on its way.
-    if replaces and downloads_due(settings.state_dir, added, settings.filter.refresh_hours):
-        _download(settings, force=False)
+    # A list must not go out of force while the one that replaces it is missing or still on its way.
+    dropped = before - after - {saved.id for saved in _not_in_force(running)}
+    needed = after - before if dropped else set()
+    if any(saved.id in needed and saved.is_downloaded() for saved in _not_in_force(settings)):
+        _download(settings, force=True)
     if is_stale(settings.state_dir, settings.feeds):
         compile_index(settings.state_dir, settings.feeds)
-    for saved in _unread_files(settings, added) if replaces else ():
-        raise UserError(f"feed {saved.feed.name}: {saved.record().get('error') or 'it cannot be read'}")
+    for saved in _not_in_force(settings):
+        if saved.id in needed:
+            raise UserError(f"feed {saved.feed.name}: {saved.record().get('error') or 'it cannot be read'}")
 
 
 def refresh(base: Settings, force: bool) -> None:

@@ -227,7 +227,9 @@ def test_a_list_stays_in_force_until_the_one_that_replaces_it_has_arrived(listed
         with steady_queries(node, "mail.signed.example") as outcomes:
             assert not node.reload(FEED.replace("list.txt", "mistyped.txt"))
             assert "mistyped.txt" in node.output()
-            assert node.reload(FEED.replace("list.txt", f"http://127.0.0.1:{server.server_port}/list.txt"))
+            site = f"http://127.0.0.1:{server.server_port}"
+            assert not node.reload(FEED.replace("list.txt", f"{site}/mistyped.txt"))
+            assert node.reload(FEED.replace("list.txt", f"{site}/list.txt"))
             assert errors(node.query("mail.signed.example")) == BLOCKED
         server.shutdown()
     assert list(outcomes) == ["NXDOMAIN"]
