@@ -51,7 +51,7 @@ class Gate:
         peer: Peer = request.state.peer
         if "authorization" not in request.headers:
             return _anonymous(site, peer)
-        secret = _bearer(request)
+        secret = bearer(request)
         try:
             key = await self._find_key(secret) if secret else None
         except StoreUnavailable:
@@ -80,7 +80,7 @@ class Gate:
             if not request.state.peer.local or auth.anonymous == "nobody":
                 raise Refusal(401, "This needs auth.metrics_key or an owner key, as a bearer token.")
         elif not (
-            auth.metrics_key and hmac.compare_digest(_bearer(request).encode(), auth.metrics_key.encode())
+            auth.metrics_key and hmac.compare_digest(bearer(request).encode(), auth.metrics_key.encode())
         ):
             await self.require_owner(request)
 
@@ -120,6 +120,6 @@ def _anonymous(site: Site, peer: Peer) -> Visitor:
     return Visitor(caller, None, peer.address[:7], 0 if peer.local else site.auth.anonymous_per_minute)
 
 
-def _bearer(request: HTTPConnection) -> str:
-    scheme, _, secret = request.headers["authorization"].partition(" ")
+def bearer(request: HTTPConnection) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from feeds.errors import UserError
+from mcp_server.access.gate import bearer
 from mcp_server.console.services import Services
 from mcp_server.console.visit import HEADERS, read_body
 from mcp_server.keys import StoreUnavailable, iso_time
@@ -43,8 +44,7 @@ def api_routes(services: Services) -> list[Route]:
 
 def _route(path: str, handlers: dict[str, Handler], services: Services) -> Route:
     async def respond(request: Request) -> Response:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        key = await services.keyring.find(secret.strip()) if scheme.lower() == "bearer" else None
+        key = await services.keyring.find(secret) if (secret := bearer(request)) else None
         if key is None:
             return _error(401, "send an active owner key as Authorization: Bearer")
         if not key.owner:

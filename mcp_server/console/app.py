@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import sys
 import time
-import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib.resources import files
 
@@ -13,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from feeds.errors import UserError
+from feeds.faults import report
 from mcp_server.console.api import api_routes
 from mcp_server.console.pages import feeds, groups, keys, live, login, overview, records, rules, why
 from mcp_server.console.services import Services
@@ -150,8 +150,8 @@ async def _repeat(work: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         try:
             await work()
-        except Exception:  # A loop that died would leave this node out of step for good.
-            traceback.print_exc(file=sys.stderr)
+        except Exception as error:  # A loop that died would leave this node out of step for good.
+            report(error)
         await asyncio.sleep(seconds)
 
 
