@@ -144,7 +144,7 @@ class Supervisor:
         if self._publish_at is not None and time.monotonic() >= self._publish_at:
             self._seen, self._publish_at = stamps, None
             self._publishing = (
-                Child("publish", partial(jobs.publish, self._settings, self._run_dir)),
+                Child("publish", partial(jobs.publish_again, self._settings, self._run_dir)),
                 self._settings,
             )
 

@@ -1,6 +1,7 @@
 """Starting, reloading, recovering and stopping."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -244,3 +245,12 @@ def test_a_broken_hosts_file_keeps_its_records_and_holds_back_no_rule(listed):
         assert data(node.query("nas.lan")) == ["10.0.0.5"]
         assert "local.hosts_file: line 1" in node.output()
         assert not node.reload()
+
+
+def test_an_index_deleted_while_in_use_is_rebuilt_with_no_gap(listed):
+    with Node(listed, FEED, web=False) as node, steady_queries(node, "mail.signed.example") as outcomes:
+        wait_until(lambda: len(node.children()) == 1)
+        shutil.rmtree((node.state_dir / "index").rename(listed / "gone"))
+        wait_until((node.state_dir / "index" / "manifest.json").exists)
+        assert node.reload()
+    assert list(outcomes) == ["NXDOMAIN"]
