@@ -7,7 +7,10 @@ from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 from email.message import Message
 
-_HEADERS = re.compile(r"(?:From [^\n]*\n)?(?:[A-Za-z][\w-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++")
+_HEADERS = re.compile(r"^(?:From [^\n]*+\n)?(?:[A-Za-z][\w-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++", re.M)
+_NEXT_IN_MAILBOX = re.compile(r"^(?=From \S++ [^\n]*+\n[A-Za-z][\w-]*+:)", re.M)
+# Documents quote HTTP headers, so after other text it takes more than a Content-Type to start a mail.
+_MAIL_HEADER = re.compile(r"^(?:from|mime-version|content-transfer-encoding):", re.I | re.M)
 _MIME_HEADER = re.compile(
     r"^(?:mime-version|content-type|content-transfer-encoding):|^subject:.*=\?", re.I | re.M
 )
@@ -24,18 +27,28 @@ class Parts:
 
 
 def take_apart(text: str) -> Parts:
-    """Any other text is its own single body."""
-    start = text.lstrip("\ufeff \t\r\n")
-    headers = _HEADERS.match(start)
-    if not headers or not _MIME_HEADER.search(headers[0]):
-        return Parts(bodies=[text])
+    """A mail may follow other text, or other mails as in an mbox file. Any other text is its own body."""
     parts = Parts()
-    try:
-        for part in message_from_bytes(start.encode()).walk():
-            _read(part, parts)
-    except RecursionError:
-        return Parts(bodies=[text], unread=["a part that is nested too deeply"])
+    for entry in _NEXT_IN_MAILBOX.split(text):
+        before, mail = _find_mail(entry)
+        if before:
+            parts.bodies.append(before)
+        try:
+            for part in message_from_bytes(mail.encode()).walk() if mail else ():
+                _read(part, parts)
+        except RecursionError:
+            parts.bodies.append(mail)
+            parts.unread.append("a part that is nested too deeply")
     return parts
+
+
+def _find_mail(text: str) -> tuple[str, str]:
+    """What comes before the mail, and the mail."""
+    start = text.lstrip("\ufeff \t\r\n")
+    for headers in _HEADERS.finditer(start):
+        if _MIME_HEADER.search(headers[0]) and (not headers.start() or _MAIL_HEADER.search(headers[0])):
+            return start[: headers.start()], start[headers.start() :]
+    return text, ""
 
 
 def _read(part: Message, parts: Parts) -> None:

@@ -56,6 +56,8 @@ def scan(text: str) -> Scan:
     headers, signals = strip_invisible("\n".join(parts.headers))
     hidden.update(((signal.kind, signal.text), signal) for signal in signals)
     _add(result, [link for link, _ in links_with_scheme(headers)])
+    # Relays and signers are no links to follow, but a false header must not hide a listed host.
+    _add(result, [link._replace(possible=True) for link, _ in bare_links(headers)])
     strongest_first = sorted(hidden.values(), key=lambda signal: signal.strength != "strong")
     result.hidden = [signal.as_json() for signal in strongest_first[:MAX_REPORTED_HIDDEN]]
     result.hidden_count = len(hidden)

@@ -163,7 +163,7 @@ def mail(encoding, charset="utf-8"):
 def test_raw_mail(encoding, charset, line_end):
     found = scan("\ufeff\n" + mail(encoding, charset).as_bytes().decode().replace("\n", line_end))
     assert links(mail(encoding, charset).as_bytes().decode()) == [
-        url for url in found.links if url != "https://bank.com"
+        url for url in found.links if not found.links[url].possible
     ]
     assert list(found.links)[:3] == ["https://subject.example/", f"{A}?{'long=1&' * 20}z=ü", B]
     assert (found.links[B].claims, found.hidden, found.unread) == (["bank.com"], [], [])
@@ -208,3 +208,32 @@ def test_a_link_between_any_two_texts_is_found(before, after):
 def test_offsets_lie_in_the_text(parts):
     text = "".join(parts)
     assert all(0 <= link.offset < len(text) for link in find_links(text))
+
+
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+@pytest.mark.parametrize(
+    "before",
+    [
+        "Is this mail safe?\n\n",
+        "Is this mail safe?\n",
+        "X-Filter.Score: 1\n",
+        "From ann Mon Jan  1\nContent-Type: text/plain\n\nHello\n\nFrom bob Mon Jan  1\n",
+    ],
+)
+def test_a_mail_is_decoded_wherever_it_starts(before, encoding):
+    message = EmailMessage()
+    message.set_content(f"{'-' * 62} {A}", cte=encoding)
+    assert A not in message.as_string()
+    assert links(before + message.as_string()) == [A]
+
+
+def test_text_before_a_mail_and_around_quoted_http_headers_is_read():
+    assert links(f"{B}\n\nFrom: ann\nContent-Type: text/plain\n\n{A}") == [B, A]
+    assert links("Send:\n\nPOST /\nHost: www.a.example\nContent-Type: text/plain\n\n") == [
+        "https://www.a.example"
+    ]
+
+
+def test_a_bare_host_in_a_header_is_kept_for_the_lists():
+    found = scan("Hello\nFrom: ann\nNote: www.a.example\nMIME-Version: 1.0\n\nHi").links
+    assert found["https://www.a.example"].possible
