@@ -14,6 +14,7 @@ _MAIL_HEADER = re.compile(r"^(?:from|mime-version|content-transfer-encoding):", 
 _MIME_HEADER = re.compile(
     r"^(?:mime-version|content-type|content-transfer-encoding):|^subject:.*=\?", re.I | re.M
 )
+_CALENDAR = re.compile(r"[\ufeff\s]*+BEGIN:V(?:CALENDAR|CARD)", re.I)
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=\s]")
 _HOLD_NO_LINKS = re.compile(r"image/(?!svg)|audio/|video/|font/|application/(?:x-)?(?:pgp|pkcs7)-signature")
 
@@ -39,6 +40,7 @@ def take_apart(text: str) -> Parts:
         except RecursionError:
             parts.bodies.append(mail)
             parts.unread.append("a part that is nested too deeply")
+    parts.bodies = [_unfolded(body) for body in parts.bodies]
     return parts
 
 
@@ -68,7 +70,7 @@ def _read_body(part: Message, parts: Parts) -> None:
     del part["content-transfer-encoding"]
     written, decoded = _payload(part).decode(errors="replace"), ""
     if encoding not in ("base64", "quoted-printable"):
-        parts.bodies.append(written)
+        parts.bodies.append(_rejoined(written, part))
         return
     part["content-transfer-encoding"] = encoding
     kind = part.get_content_type()
@@ -78,12 +80,26 @@ def _read_body(part: Message, parts: Parts) -> None:
         except (LookupError, ValueError):
             decoded = _payload(part).decode(errors="replace")
             parts.unread.append("a part in an unknown character set")
-        parts.bodies.append(decoded)
+        parts.bodies.append(_rejoined(decoded, part))
     elif not _HOLD_NO_LINKS.match(kind):
         parts.unread.append(f"an attachment of type {_as_given(kind)}")
     # A model reads the part as it is written, so false headers must not hide it from us.
     if _NOT_BASE64.search(written) if encoding == "base64" else written.count(".") > decoded.count("."):
         parts.bodies.append(written)
+
+
+def _rejoined(body: str, part: Message) -> str:
+    """RFC 3676: with DelSp, a line may break inside a word."""
+    return re.sub(r" \r?\n", "", body) if str(part.get_param("delsp")).lower() == "yes" else body
+
+
+def _unfolded(body: str) -> str:
+    """RFC 5545 3.1 and 3.3.11: an invitation breaks its lines at 75 bytes, and escapes line ends."""
+    if not _CALENDAR.match(body):
+        return body
+    return re.sub(
+        r"\\([nN,;])", lambda escape: escape[1].strip("nN") or "\n", re.sub(r"\r?\n[ \t]", "", body)
+    )
 
 
 def _payload(part: Message) -> bytes:

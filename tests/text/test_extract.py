@@ -237,3 +237,15 @@ def test_text_before_a_mail_and_around_quoted_http_headers_is_read():
 def test_a_bare_host_in_a_header_is_kept_for_the_lists():
     found = scan("Hello\nFrom: ann\nNote: www.a.example\nMIME-Version: 1.0\n\nHi").links
     assert found["https://www.a.example"].possible
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BEGIN:VCALENDAR\r\nDESCRIPTION:Join at https://a.exa\r\n mple/x\\nThanks\r\nEND:VCALENDAR",
+        "Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nURL:https://a.exa\n\tmple/x\nEND:VCALENDAR",
+        "Content-Type: text/plain; format=flowed; DelSp=Yes\n\nSee https://a.exa \nmple/x",
+    ],
+)
+def test_a_link_that_its_format_broke_over_two_lines_is_joined(text):
+    assert links(text) == [A]
