@@ -35,6 +35,8 @@ _INLINE = re.compile(
 _DEFINITION = re.compile(r"^ {0,3}\[(?P<name>[^\[\]\n]++)\]:[ \t]*+(?P<target>\S++)", re.M)
 _USE = re.compile(r"\[([^\[\]]++)\](?:\[([^\[\]]*+)\]|(?![:(]))")
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+# As in `ssh://me@host`, `url(//host/a)` and `\\host\share`.
+_OTHER_HOST = re.compile(r"(?://|\\\\)(?:[^\s/\\@]{1,256}+@)?([\w-]++(?:\.[\w-]++)++)")
 _NEVER_PLAIN = re.compile(r"&(?:lt|gt|quot|nbsp|apos|#0?39|#x27|#34|#160);")
 
 
@@ -50,13 +52,19 @@ def find_candidates(text: str, parsed: list[Piece]) -> list[FoundLink]:
     text = _blanked(text, _read_markdown(text, found))
     text = _NEVER_PLAIN.sub(lambda reference: " " * len(reference[0]), text)
     spans = [(piece.start, piece.end) for piece in parsed if piece.kind == "code" and piece.end < len(text)]
-    for link, end in links_with_scheme(text):
-        found.append(link._replace(url=_unescaped(link.url)))
-        spans.append((link.offset, end))
-    found += (
-        link._replace(url=_unescaped(link.url)) for link, _ in bare_links(_blanked(text, sorted(spans)))
-    )
+    web_links = list(links_with_scheme(text))
+    text = _blanked(text, [(link.offset, end) for link, end in web_links])
+    written = [link for link, _ in (*web_links, *bare_links(_blanked(text, spans)))]
+    found += (link._replace(url=_unescaped(link.url)) for link in written)
+    starts = {link.offset for link in written}
+    found += (link for link in _other_hosts(text) if link.offset not in starts)
     return sorted(found, key=lambda link: link.offset)
+
+
+def _other_hosts(text: str) -> Iterator[FoundLink]:
+    """Hosts that we cannot follow a link to, but can look up in the lists."""
+    for match in _OTHER_HOST.finditer(text):
+        yield FoundLink(f"https://{match[1]}", match.start(), bare=True, possible=True)
 
 
 def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
@@ -131,7 +139,10 @@ def _tag_links(piece: Piece, label: str, base: Url | None) -> Iterator[FoundLink
             if value.startswith("www."):
                 yield FoundLink(f"https://{value}", piece.start, label, bare=True)
         elif "//" in value and not name.startswith(_VOCABULARIES):
-            yield from (link._replace(offset=piece.start) for link, _ in links_with_scheme(value))
+            web_links = list(links_with_scheme(value))
+            others = _other_hosts(_blanked(value, [(link.offset, end) for link, end in web_links]))
+            for link in (*(link for link, _ in web_links), *others):
+                yield link._replace(offset=piece.start)
 
 
 def _anchor_text(parsed: list[Piece], index: int) -> str:

@@ -90,3 +90,21 @@ async def test_only_strong_signals_change_the_verdict(engine, text, verdict):
     result = await check_text(engine, OWNER, text)
     assert (result["worstVerdict"], len(result["hiddenContent"])) == (verdict, 1)
     assert max(json.dumps(result, ensure_ascii=False)) < "\U000e0000"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "git clone ssh://git@{}/tea.git",
+        "new WebSocket('wss://{}/a')",
+        "open \\\\{}\\share\\a.exe",
+        '<div style="background:url(//{}/a)">',
+        '<img srcset="/a 1x, //{}/a 2x">',
+        '<object data="//{}/a">',
+        "<style>a {{ background: url(//{}/a) }}</style>",
+    ],
+)
+async def test_a_host_outside_a_web_link_is_looked_up_in_the_lists(engine, form):
+    for host, listed in (("bad.example", ["https://bad.example"]), ("other.example", [])):
+        checked = (await check_text(engine, OWNER, form.format(host)))["checked"]
+        assert [link["inputUrl"] for link in checked if host in link["inputUrl"]] == listed
