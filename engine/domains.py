@@ -2,16 +2,19 @@
 
 import ipaddress
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 from engine.context import Engine
-from engine.findings import advice, degraded, excerpt, risk_level, risk_score, weigh
+from engine.findings import Finding, advice, degraded, excerpt, risk_level, risk_score, weigh
 from engine.http.guard import AddressGuard
 from engine.links.age import DomainAges
 from engine.links.evidence import Evidence
 from engine.links.questions import ask, deadline_in
+from engine.links.trail import MAX_CARRIED_LINKS, Trail
 from engine.links.tricks import trick_findings
-from engine.links.url import InvalidUrl, parse_typed
+from engine.links.url import InvalidUrl, Url, parse_typed
+from engine.links.wrappers import carried_links, innermost
 from engine.lookup import Caller, ResolverUnavailable
 from feeds.errors import UserError
 from feeds.names import normalise
@@ -33,6 +36,7 @@ async def check_domain(engine: Engine, caller: Caller, domain_or_url: str) -> di
     if "/" in domain_or_url or url.address:
         opened = url.address is not None and engine.shared(AddressGuard).opens(url.address, caller)
         evidence.findings += trick_findings(url, opened)
+        evidence.findings += _carried_findings(engine, caller, url)
 
     deadline = deadline_in(engine.mcp.timeout_seconds)
     verdict = "blocked" if evidence.blocked else await evidence.consult_dns(deadline, past_ads=False)
@@ -55,6 +59,16 @@ async def check_domain(engine: Engine, caller: Caller, domain_or_url: str) -> di
         ],
         "degraded": degraded(evidence.findings),
     }
+
+
+def _carried_findings(engine: Engine, caller: Caller, url: Url) -> list[Finding]:
+    """A mail filter's good name must not vouch for the link that it wraps."""
+    trail = Trail(engine, caller, url.href)
+    if (inner := innermost(url)) is not url:
+        trail.judge_carried(inner)
+    for carried in islice(carried_links(inner), MAX_CARRIED_LINKS + 1):
+        trail.judge_carried(carried)
+    return trail.findings
 
 
 async def resolve(engine: Engine, caller: Caller, name: str, record_type: str = "A") -> dict[str, Any]:

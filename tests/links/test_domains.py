@@ -2,13 +2,13 @@ import subprocess
 import sys
 
 import pytest
-from feeds.policy import Policy
 
 from engine.domains import check_domain, resolve
 from engine.findings import Doubt, Finding, Unfinished, risk_score, weigh
 from engine.lookup import OWNER, Caller, DnsAnswer, DnsRecord, ExtendedError, ResolverUnavailable
 from engine.settings import McpSettings, WebSettings
 from feeds.errors import ConfigError, UserError
+from feeds.policy import Policy
 from feeds.settings import FeedSettings, FilterSettings, GroupSettings
 from tests.links.conftest import codes
 
@@ -186,3 +186,16 @@ def test_checking_a_domain_loads_no_http_or_html_library():
         "import sys, engine.domains; print({'httpx', 'turbohtml', 'tldextract', 'dns'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://eur01.safelinks.protection.outlook.com/?url=https%3A%2F%2F{}%2F",
+        "https://urldefense.proofpoint.com/v2/url?u=https-3A__{}_a",
+        "https://site.example/out?to=https://{}/",
+    ],
+)
+async def test_a_links_host_does_not_vouch_for_the_link_inside(engine, link):
+    assert (await check_domain(engine, OWNER, link.format("bad.example")))["advice"] == "do_not_open"
+    assert (await check_domain(engine, OWNER, link.format("tea.example")))["advice"] == "ok_to_open"
