@@ -120,8 +120,22 @@ _BASE64_LINK = re.compile(r"aHR0c[\w+-]{8,2048}", re.ASCII)  # "http"
 _HAS_CARGO = re.compile(r"https?(?::|%)|ahr0c|=(?:/|%2f){2}|%68|%48", re.I)
 
 
+_AMP = re.compile(rf"(?:{_GOOGLE}/amp|[\w-]+\.cdn\.ampproject\.org/[a-z]{{1,2}})/(?:s/)?([^/]+\..+)")
+
+
+def _mirrored(url: Url) -> str | None:
+    """The page that Google Translate or an AMP cache shows under its own name, past any DNS filter."""
+    if url.host.endswith(".translate.goog"):
+        parts = url.host.removesuffix(".translate.goog").split("--")
+        return "-".join(part.replace("-", ".") for part in parts) + url.path
+    return cached[1] if (cached := _AMP.fullmatch(url.host + url.path)) else None
+
+
 def carried_links(url: Url) -> Iterator[Url]:
     """Links in the path, query or fragment, plain, percent-encoded or in base64."""
+    if mirrored := _mirrored(url):
+        with suppress(InvalidUrl):
+            yield parse_url(f"https://{mirrored}?{url.query}".removesuffix("?"))
     if not _HAS_CARGO.search(url.href, 1):
         return
     for value in (unquote(url.path), *(value or name for name, value in url.parameters)):

@@ -200,3 +200,17 @@ def test_the_guard_refuses_the_ports_of_other_protocols():
     AddressGuard.vet_port(parse_url("http://site.example:8080/"))
     with pytest.raises(HttpError, match="Port 25"):
         AddressGuard.vet_port(parse_url("http://site.example:25/"))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://www-very--bad-example.translate.goog/a?_x_tr_sl=auto",
+        "https://www.google.com/amp/s/very-bad.example/a",
+        "https://very--bad-example.cdn.ampproject.org/c/s/very-bad.example/a",
+    ],
+)
+async def test_a_mirror_is_judged_by_the_site_that_it_shows(engine_with, url):
+    engine = engine_with({"threat": "very-bad.example"})
+    assert judge_url(engine, OWNER, url).verdict == "DANGEROUS"
+    assert judge_url(engine, OWNER, url.replace("bad", "good")).verdict == "SAFE"
