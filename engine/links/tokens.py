@@ -29,6 +29,9 @@ _RUN = re.compile(r"[A-Za-z0-9]+")
 _CAPITALISED_WORD = re.compile(r"[A-Z][a-z]{5,}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _KIND_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[A-Z][a-z])")
+# Their values are what someone searched for, not what the link does.
+_SEARCH_NAMES = frozenset(("q", "oq", "k", "s", "query", "search", "search_query", "keywords", "term"))
+_REVISION = re.compile(r"/(?:blame|blob|commits?|raw|tree)/[0-9a-f]{7,40}(?:/|$)")
 _PUBLIC_INVITES = ("discord.com", "discordapp.com")
 _MAX_ACTION_WORDS = 4
 
@@ -46,7 +49,10 @@ def one_time_purpose(url: Url) -> str | None:
     sent = [(name[:64], value) for name, value in fields if not name.lower().startswith("utm_")]
     path = unquote(url.path).split("/")
     # "?confirm=SECRET" and "?action=confirm" both name the action.
-    named = [name if _is_opaque(value) or "@" in value else value or name for name, value in sent]
+    named = [
+        name if _is_opaque(value) or "@" in value or name in _SEARCH_NAMES else value or name
+        for name, value in sent
+    ]
     action = _action([url.host.partition(".")[0], *path, *named])
     if any(
         _SECRET_NAME.fullmatch(name) and not _PAGING_NAME.search(name) and len(value) >= 6
@@ -57,6 +63,8 @@ def one_time_purpose(url: Url) -> str | None:
         sent or any(letter.isdigit() or letter == "@" for letter in "".join(path))
     ):
         return action
+    if _REVISION.search(url.path):
+        return None
     has_code = any(_CODE_NAME.fullmatch(name) and len(value) >= 4 for name, value in sent)
     values = [value or name for name, value in sent if "://" not in value]
     return action if action and (has_code or any(map(_is_opaque, path + values))) else None

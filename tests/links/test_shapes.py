@@ -132,6 +132,11 @@ def test_unwrapping_returns_what_was_wrapped(path):
         ("commit/360b13a733f521a8d4903d3a5e1e46c357e9d3ce", None),
         ("videos?pageToken=CAUQAA7f3a9c", None),
         ("search?q=token", None),
+        ("search?q=reset&ei=Zk3Lm9Xp2Vb7Nc4Qw", None),
+        ("s?k=password+book", None),
+        ("verify?k=482913", "confirmation"),
+        ("acme/auth/commit/360b13a733f521a8d4903d3a5e1e46c357e9d3ce", None),
+        ("acme/jwt/blob/360b13a733f521a8d4903d3a5e1e46c357e9d3ce/verify.js", None),
         ("login#token=7f3a9c1e5b2d4f60", None),
     ],
 )
