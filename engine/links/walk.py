@@ -158,7 +158,7 @@ class _Walker:
         if status < 300:
             return
         detail = f"{hop.url.host} answered {status}"
-        if status == 429 or not 400 <= status < 500 or hop.evidence.has("shortener"):
+        if status in (408, 429) or not 400 <= status < 500 or hop.evidence.has("shortener"):
             self._trail.notes.append(
                 Unfinished("server_error", f"{detail}, so where the link leads is unknown.")
             )

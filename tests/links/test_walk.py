@@ -129,6 +129,7 @@ async def test_only_inspect_reads_the_page(engine, serve, page):
         (redirect("/a\r\nlocation: /b"), "bad_redirect"),
         (Response(503), "server_error"),
         (Response(429), "server_error"),
+        (Response(408), "server_error"),
     ],
 )
 async def test_a_check_that_cannot_finish_names_the_cause(engine_with, serve, answer, cause):
