@@ -50,12 +50,15 @@ class WebSettings:
                 raise ConfigError(f"web.{key} holds a space or a character that no key has; paste it again")
 
 
-def _check_url(key: str, url: str, example: str) -> None:
-    """The value is left out of the message, as it may hold a password or a token."""
+def is_web_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        usable = False
-    if not usable:
+        return False
+
+
+def _check_url(key: str, url: str, example: str) -> None:
+    """The value is left out of the message, as it may hold a password or a token."""
+    if not is_web_url(url):
         raise ConfigError(f"{key} needs an http:// or https:// URL, such as {example}")

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from engine.settings import is_web_url
 from feeds.errors import ConfigError
 
 MIN_KEY_LENGTH = 16
@@ -61,7 +62,7 @@ class StatusSettings:
         if len(self.peers) > MAX_PEERS:
             raise ConfigError(f"status.peers has {len(self.peers)} entries; the limit is {MAX_PEERS}")
         for number, url in enumerate(self.peers, 1):
-            if not _is_web_url(url):
+            if not is_web_url(url):
                 raise ConfigError(
                     f"status.peers: entry {number} is not a DoH or /status URL; "
                     "write it like https://node.example/dns-query or https://node.example/status"
@@ -99,11 +100,3 @@ def _public_name(text: str) -> str:
         return normalise(urlsplit(text.strip() if "//" in text else f"//{text.strip()}").hostname or "")
     except (InvalidName, ValueError):
         raise ConfigError(f"auth.public_names has {text!r}; give a host name, such as dns.example") from None
-
-
-def _is_web_url(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
