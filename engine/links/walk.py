@@ -53,7 +53,7 @@ async def walk(
             await walker.follow(start)
         except HttpError as error:
             trail.notes.append(Unfinished(error.code, str(error)))
-        _note_downgrade(trail)
+        note_downgrade(trail)
         yield trail
 
 
@@ -174,7 +174,7 @@ def _head_settles_it(reply: "Reply") -> bool:
     return reply.status == 200 and is_file and reply.headers.get("content-length", "0") != "0"
 
 
-def _note_downgrade(trail: Trail) -> None:
+def note_downgrade(trail: Trail) -> None:
     """A wrapper's HTTPS says nothing about the link inside it."""
     if trail.url.scheme == "http" and any(hop.url.scheme == "https" and hop.status for hop in trail.hops):
         detail = f"An HTTPS link ends on {trail.url.host} over plain HTTP, which others can read and alter."

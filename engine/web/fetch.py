@@ -12,7 +12,7 @@ from engine.findings import excerpt
 from engine.links.recent import Recent
 from engine.links.trail import Trail
 from engine.links.url import InvalidUrl, Url, parse_url
-from engine.links.walk import walk
+from engine.links.walk import note_downgrade, walk
 from engine.lookup import Caller
 from engine.web.convert import Converted, convert, require_readable
 from engine.web.workers import Workers
@@ -132,6 +132,9 @@ async def _download(engine: Engine, caller: Caller, url: str, whole_page: bool) 
                 raise UserError(f"{trail.url.host} answered {reply.status}{phrase}.")
             require_readable(reply.media_type)
             body = await reply.read(MAX_BYTES)
+        if trails:
+            trail.hops[:0] = trails[-1].hops
+            note_downgrade(trail)
         trails.append(trail)
         # A login in the link must not be copied into every relative link of the page.
         here = trail.url.origin + trail.url.target

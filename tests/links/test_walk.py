@@ -9,6 +9,7 @@ from engine.links.check import check_url
 from engine.links.redirects import page_redirect, parse_refresh
 from engine.links.walk import walk
 from engine.lookup import OWNER, Caller, DnsAnswer, ExtendedError, ResolverUnavailable
+from engine.web.fetch import web_fetch
 from feeds.settings import FilterSettings
 from tests.engine_fakes import Response, redirect
 from tests.links.conftest import codes
@@ -290,3 +291,11 @@ async def test_a_fetch_opens_the_link_as_written_and_bounds_the_body(engine, ser
         with pytest.raises(TooLarge):
             await trail.reply.read(1000)
     assert site.seen == [("GET", "/verify?token=7f3a9c1e&utm_id=1"), ("GET", "/page")]
+
+
+async def test_a_fetch_sees_a_downgrade_made_by_a_page(engine, serve):
+    plain = await serve()
+    signpost = Response(body=f'<meta http-equiv=refresh content="0;url={plain.url()}">')
+    secure = await serve({"/": signpost}, names=["site.example"])
+    page = await web_fetch(engine, OWNER, secure.url("/", "site.example"))
+    assert (page["url"], page["verdict"]) == (plain.url(), "SUSPICIOUS")
