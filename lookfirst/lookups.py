@@ -16,8 +16,9 @@ import dns.rdatatype
 from engine.lookup import Caller, DnsAnswer, DnsRecord, Dnssec, ExtendedError, ResolverUnavailable
 from feeds.errors import UserError
 from feeds.names import to_text, to_wire
-from resolver.answer import Budget, ResolveError
+from resolver.answer import Budget
 from resolver.dnssec.bitmaps import Types
+from resolver.errors import ResolveError
 from resolver.policy.special_zones import special_zone
 from resolver.upstreams.pool import UpstreamPool
 from resolver.wire import codes

@@ -13,7 +13,8 @@ from feeds.names import normalise, to_text, to_wire
 from lookfirst.assembly import resolver_for
 from lookfirst.lookups import record_of
 from lookfirst.settings import Settings
-from resolver.answer import Answer, Bogus, ResolveError
+from resolver.answer import Answer
+from resolver.errors import Bogus, ResolveError
 from resolver.lookup.build import is_recursive
 from resolver.lookup.resolver import Resolver
 from resolver.lookup.work import Event

@@ -2,7 +2,7 @@
 
 from typing import Final, Protocol
 
-from resolver.wire.codes import EDE_OTHER
+from resolver.errors import BudgetSpent
 from resolver.wire.message import RRset
 
 MAX_QUERIES: Final = 200
@@ -16,24 +16,6 @@ class Clock(Protocol):
     def monotonic(self) -> float: ...
 
     def time(self) -> float: ...
-
-
-class ResolveError(Exception):
-    """Ends in SERVFAIL with this Extended DNS Error. The text goes to the client alone, never to a log."""
-
-    def __init__(self, ede: int, text: str) -> None:
-        super().__init__(text)
-        self.ede = ede
-        self.text = text
-
-
-class Bogus(ResolveError):
-    """Validation failed. Unlike other failures, it is never covered up with a stale answer."""
-
-
-class BudgetSpent(ResolveError):
-    def __init__(self, what: str) -> None:
-        super().__init__(EDE_OTHER, f"the query needed too many {what}")
 
 
 class Budget:

@@ -4,7 +4,8 @@ from itertools import islice
 from typing import Final
 
 from resolver import counters
-from resolver.answer import Answer, ResolveError
+from resolver.answer import Answer
+from resolver.errors import ResolveError
 from resolver.wire import codes
 from resolver.wire.message import RRset
 from resolver.wire.reply import Body, render

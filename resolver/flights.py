@@ -6,9 +6,10 @@ from typing import Final, Protocol
 
 from feeds import faults
 from resolver import counters
-from resolver.answer import Answer, Bogus, Clock, ResolveError
+from resolver.answer import Answer, Clock
 from resolver.cache import Cache, Entry, failure
 from resolver.counters import Counters
+from resolver.errors import Bogus, ResolveError
 from resolver.wire import codes
 from resolver.wire.names import lineage
 

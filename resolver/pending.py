@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Final
 
 from feeds import faults
 from resolver import counters
-from resolver.answer import Answer, ResolveError
+from resolver.answer import Answer
 from resolver.cache import Entry, failure, with_ttl
 from resolver.client import Client
+from resolver.errors import ResolveError
 from resolver.policy.ruling import PROHIBITED, Ruling
 from resolver.policy.view import View
 from resolver.replies import Replies

@@ -13,7 +13,8 @@ from lookfirst import ports
 from lookfirst.control import Control
 from lookfirst.doctor.finding import Finding
 from lookfirst.settings import Settings
-from resolver.answer import Budget, ResolveError
+from resolver.answer import Budget
+from resolver.errors import ResolveError
 from resolver.listeners.endpoints import format_endpoint, is_address, parse_endpoint
 from resolver.upstreams.pool import UpstreamPool
 from resolver.wire import codes

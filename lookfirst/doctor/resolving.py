@@ -7,8 +7,9 @@ from contextlib import closing
 from feeds.names import normalise, to_text, to_wire
 from lookfirst.doctor.finding import Finding
 from lookfirst.settings import Settings
-from resolver.answer import Answer, Bogus, Budget, ResolveError
+from resolver.answer import Answer, Budget
 from resolver.dnssec.anchors import read_anchors
+from resolver.errors import Bogus, ResolveError
 from resolver.lookup.build import build_resolver, is_recursive
 from resolver.lookup.forwarder import DATE_ERRORS
 from resolver.upstreams.pool import UpstreamPool

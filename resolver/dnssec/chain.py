@@ -6,13 +6,14 @@ from functools import partial
 from typing import Final
 
 from feeds.names import to_text
-from resolver.answer import Bogus, BudgetSpent, Clock, ResolveError
+from resolver.answer import Clock
 from resolver.dnssec.algorithms import algorithm_name
 from resolver.dnssec.anchors import Anchors
 from resolver.dnssec.denial import TooManyIterations, pause_is_due, prove_no_ds, read_proofs, verified_proofs
 from resolver.dnssec.keys import ZONE_KEY, KeyRing, key_ring, read_keys, strongest_ds, usable_ds
 from resolver.dnssec.signatures import Verifier
 from resolver.dnssec.trust import EXEMPT, UNANCHORED, Trust
+from resolver.errors import Bogus, BudgetSpent, ResolveError
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.flights import Flights
 from resolver.lookup.reply import Reply, way_down

@@ -8,12 +8,12 @@ import asyncio
 from typing import Final, Protocol
 
 from feeds.names import to_text
-from resolver.answer import Bogus
 from resolver.dnssec.bitmaps import Types
 from resolver.dnssec.keys import KeyRing
 from resolver.dnssec.nsec import NsecRecords
 from resolver.dnssec.nsec3 import Nsec3Records
 from resolver.dnssec.signatures import WILDCARD, Verifier, describe, signer_of
+from resolver.errors import Bogus
 from resolver.lookup.work import Work
 from resolver.wire.codes import (
     ANY,

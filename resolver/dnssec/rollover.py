@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 from typing import Final
 
-from resolver.answer import Bogus
 from resolver.dnssec.keys import ENTRY_POINT, REVOKED, Key, key_ring, read_keys
 from resolver.dnssec.signatures import Verifier
+from resolver.errors import Bogus
 from resolver.lookup.work import Work
 from resolver.wire.message import RRset
 from resolver.wire.names import ROOT

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Final
 
 from feeds.names import to_text
-from resolver.answer import Bogus, Clock
+from resolver.answer import Clock
 from resolver.dnssec.algorithms import Algorithm
 from resolver.dnssec.clock_watch import ClockWatch
 from resolver.dnssec.keys import Key, KeyRing
+from resolver.errors import Bogus
 from resolver.lookup.work import Work
 from resolver.wire.codes import (
     EDE_BOGUS,

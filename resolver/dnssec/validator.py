@@ -3,12 +3,12 @@
 import asyncio
 
 from feeds.names import to_text
-from resolver.answer import Bogus
 from resolver.dnssec import denial
 from resolver.dnssec.chain import Chain
 from resolver.dnssec.keys import KeyRing
 from resolver.dnssec.signatures import describe, signer_of, unsigned
 from resolver.dnssec.trust import EXEMPT, UNANCHORED, Trust
+from resolver.errors import Bogus
 from resolver.lookup.reply import Reply
 from resolver.lookup.work import Work
 from resolver.wire.codes import (

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from resolver.answer import BudgetSpent, ResolveError
+from resolver.errors import BudgetSpent, ResolveError
 
 K = TypeVar("K")
 V = TypeVar("V")

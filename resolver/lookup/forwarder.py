@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Container
 from typing import Any, Final, Protocol
 
-from resolver.answer import Budget, Clock, ResolveError
+from resolver.answer import Budget, Clock
+from resolver.errors import ResolveError
 from resolver.lookup.loops import LoopProbes
 from resolver.lookup.reply import Reply, scrub
 from resolver.lookup.work import Work

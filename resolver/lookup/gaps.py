@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Container
 from typing import Final
 
-from resolver.answer import Bogus
 from resolver.dnssec.denial import prove_no_name
 from resolver.dnssec.nsec import NsecRecords, canonical_order
 from resolver.dnssec.signatures import WILDCARD, signer_of
+from resolver.errors import Bogus
 from resolver.lookup.aliases import aged, size_of
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.reply import Reply

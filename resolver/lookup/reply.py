@@ -3,7 +3,8 @@
 from collections.abc import Container
 from typing import Final
 
-from resolver.answer import Answer, ResolveError
+from resolver.answer import Answer
+from resolver.errors import ResolveError
 from resolver.wire.codes import (
     ANY,
     CNAME,

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any, Final, Protocol
 
 from feeds.names import to_text
-from resolver.answer import Answer, Clock, ResolveError
+from resolver.answer import Answer, Clock
 from resolver.dnssec.chain import Chain
 from resolver.dnssec.clock_watch import CLOCK_STEP_SECONDS
 from resolver.dnssec.validator import Validator
+from resolver.errors import ResolveError
 from resolver.lookup.forwarder import DATE_ERRORS, Forwarder
 from resolver.lookup.loops import LoopProbes
 from resolver.lookup.reply import MAX_ALIASES, Reply, too_many_aliases

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Final, Protocol, TypeVar
 
-from resolver.answer import Bogus, BudgetSpent, ResolveError
+from resolver.errors import Bogus, BudgetSpent, ResolveError
 from resolver.lookup.reply import Reply
 from resolver.lookup.work import Work
 

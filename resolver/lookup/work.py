@@ -2,7 +2,8 @@
 
 from typing import Final, NamedTuple
 
-from resolver.answer import Budget, BudgetSpent
+from resolver.answer import Budget
+from resolver.errors import BudgetSpent
 
 # About 10 ms. The longest reverse name at 50 iterations needs a ninth of it.
 MAX_HASH_ROUNDS: Final = 16_384

@@ -4,7 +4,7 @@ import random
 from typing import Final, NamedTuple
 
 from feeds.names import to_text
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from resolver.lookup.work import Work
 from resolver.recursion.classify import Kind, classify, complaint
 from resolver.recursion.delegations import Delegation

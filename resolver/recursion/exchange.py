@@ -4,7 +4,8 @@ import errno
 from functools import partial
 from typing import Protocol
 
-from resolver.answer import BudgetSpent, Clock, ResolveError
+from resolver.answer import Clock
+from resolver.errors import BudgetSpent, ResolveError
 from resolver.lookup.flights import Flights
 from resolver.lookup.work import Work
 from resolver.recursion.servers import Servers

@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Final
 
-from resolver.answer import BudgetSpent, Clock, ResolveError
+from resolver.answer import Clock
+from resolver.errors import BudgetSpent, ResolveError
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.reply import MAX_ALIASES, Reply
 from resolver.lookup.work import Work

@@ -4,7 +4,8 @@ import asyncio
 import time
 from typing import Final
 
-from resolver.answer import Budget, Clock, ResolveError
+from resolver.answer import Budget, Clock
+from resolver.errors import ResolveError
 from resolver.upstreams.attempt import Alarms, Attempt
 from resolver.upstreams.channel import Channel
 from resolver.upstreams.trust import WrongDates

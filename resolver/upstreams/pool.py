@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from feeds.errors import ConfigError
-from resolver.answer import Budget, Clock, ResolveError
+from resolver.answer import Budget, Clock
+from resolver.errors import ResolveError
 from resolver.listeners.endpoints import is_address
 from resolver.upstreams.address import parse_upstream
 from resolver.upstreams.attempt import Alarms

@@ -8,7 +8,7 @@ import dns.rrset
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from resolver.wire import codes
 from tests.dnssec.world import DAY, NOW, Key, World, key_set, renamed, rrset
 

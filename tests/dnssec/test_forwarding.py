@@ -8,7 +8,7 @@ import dns.rcode
 import pytest
 
 from feeds.names import to_wire
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from resolver.lookup.build import bootstrap_for, build_resolver
 from resolver.lookup.loops import LoopProbes
 from resolver.settings import DEFAULT_UPSTREAMS, DnssecSettings, ForwardSettings, UpstreamSettings

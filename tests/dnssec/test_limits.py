@@ -9,8 +9,8 @@ import dns.rcode
 import dns.rrset
 import pytest
 
-from resolver.answer import BudgetSpent
 from resolver.dnssec.keys import Key as ProductKey
+from resolver.errors import BudgetSpent
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.flights import Flights
 from tests.dnssec.world import Key, rrset

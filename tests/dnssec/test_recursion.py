@@ -10,7 +10,7 @@ from feeds.errors import UserError
 from feeds.names import to_wire
 from lookfirst.settings import Settings
 from lookfirst.trace import describe, trace
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from resolver.lookup.build import build_resolver
 from resolver.settings import DnssecSettings, LocalSettings, UpstreamSettings
 from resolver.upstreams.direct import DirectNetwork

@@ -13,7 +13,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from feeds.names import to_wire
-from resolver.answer import Bogus, ResolveError
+from resolver.errors import Bogus, ResolveError
 from resolver.lookup.build import build_resolver
 from resolver.settings import DnssecSettings, UpstreamSettings
 from resolver.wire.message import parse_message

@@ -16,10 +16,10 @@ import atheris
 with atheris.instrument_imports(include=["resolver"]):
     import resolver.recursion.iterator  # noqa: F401
     from feeds.errors import ConfigError
-    from resolver.answer import ResolveError
     from resolver.dnssec.algorithms import is_valid, supported_algorithms
     from resolver.dnssec.anchors import read_anchors
     from resolver.dnssec.keys import Key
+    from resolver.errors import ResolveError
     from resolver.lookup.build import build_resolver
     from resolver.settings import DnssecSettings, UpstreamSettings
     from resolver.wire import codes

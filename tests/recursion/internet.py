@@ -11,7 +11,7 @@ import dns.zone
 import pytest
 
 from feeds.names import to_wire
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from resolver.lookup.build import build_resolver
 from resolver.settings import DnssecSettings, UpstreamSettings
 from tests.dnssec.world import Clock

@@ -6,7 +6,7 @@ import struct
 import dns.message
 import dns.rdatatype
 
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from resolver.wire import codes
 from resolver.wire.message import parse_message
 from resolver.wire.names import MalformedPacket

@@ -2,7 +2,7 @@
 
 import re
 
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from resolver.wire import codes
 
 WRONG_REASON = "SERVFAIL for the wrong reason"

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import dns.rcode
 import dns.rdatatype
 
-from resolver.answer import ResolveError
 from resolver.dnssec.algorithms import supported_algorithms
+from resolver.errors import ResolveError
 from resolver.lookup.build import build_resolver
 from resolver.settings import DnssecSettings, UpstreamSettings
 from tests.replay.compare import differences

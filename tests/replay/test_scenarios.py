@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from resolver.answer import Bogus, ResolveError
 from resolver.dnssec.validator import Validator
+from resolver.errors import Bogus, ResolveError
 from tests import needs
 from tests.replay.runner import replay
 

@@ -6,8 +6,8 @@ import dns.flags
 import pytest
 
 from resolver import flights
-from resolver.answer import Bogus, ResolveError
 from resolver.cache import Cache, Entry
+from resolver.errors import Bogus, ResolveError
 from resolver.wire.outgoing import build_query
 from tests.resolver.rig import SOA, Rig, answer_of, data, errors, rcode, wire
 

@@ -3,7 +3,7 @@ import asyncio
 import dns.flags
 import pytest
 
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from tests.resolver.rig import Rig, answer_of, data, errors, rcode
 
 ADS = [(15, "ads: ads-list")]

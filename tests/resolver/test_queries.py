@@ -9,7 +9,7 @@ import dns.message
 import dns.opcode
 import pytest
 
-from resolver.answer import Bogus
+from resolver.errors import Bogus
 from tests.resolver.rig import SOA, Rig, answer_of, data, errors, rcode
 
 SIGNATURE = "RRSIG {} 13 2 300 20300101000000 20200101000000 1 example. AAAA"

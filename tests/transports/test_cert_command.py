@@ -8,7 +8,7 @@ from cryptography import x509
 
 from lookfirst import authority as pki
 from lookfirst.cli import main
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from tests.transports.kit import ask
 
 

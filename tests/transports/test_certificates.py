@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from feeds.errors import ConfigError
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from resolver.listeners import tls
 from resolver.upstreams.pool import UpstreamPool
 from tests.transports.kit import HOST_NAME, addresses_in, ask, framed, query, read_reply

@@ -8,7 +8,7 @@ from aioquic.quic import events
 from aioquic.quic.configuration import QuicConfiguration
 from aioquic.quic.connection import QuicConnection
 
-from resolver.answer import ResolveError
+from resolver.errors import ResolveError
 from resolver.listeners import quic, roster
 from resolver.upstreams import inquiry
 from tests.transports.kit import answer_text, ask, framed, query, until

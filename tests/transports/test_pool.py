@@ -9,7 +9,8 @@ import dns.flags
 import dns.message
 import pytest
 
-from resolver.answer import Budget, BudgetSpent, ResolveError
+from resolver.answer import Budget
+from resolver.errors import BudgetSpent, ResolveError
 from resolver.upstreams import inquiry, udp
 from resolver.upstreams.direct import DirectNetwork
 from tests.transports.kit import addresses_in, ask, free_port, query, reply_to, until
