@@ -68,7 +68,7 @@ class Worker:
         for number in (signal.SIGTERM, signal.SIGUSR2):
             loop.add_signal_handler(number, stop.put_nowait, number)
         listen = self._settings.listen
-        self._streams = await streams.start(self._service, listen, self._settings.access)
+        self._streams = await streams.start(self._service, listen)
         udp = [
             UdpListener(self._service, bind(*endpoint, shared=True))
             for endpoint, key in endpoints(listen).items()

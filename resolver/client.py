@@ -9,11 +9,6 @@ _ENCRYPTED: Final = ("dot", "doh", "doq")
 
 
 class Client:
-    __slots__ = (
-        "address", "datagram", "encrypted", "epoch", "for_tool", "limited", "passed", "past_ads", "standing",
-        "tally", "token", "view",
-    )  # fmt: skip
-
     def __init__(self, address: bytes, transport: str, token: str, tally: list[int]) -> None:
         self.address = address
         self.token = token
@@ -30,3 +25,5 @@ class Client:
         self.limited = False
         # The last query that `view` let through to be resolved, which need not be judged twice.
         self.passed = b""
+        self.cookie_option = b""
+        self.cookie_minute = -1

@@ -20,7 +20,7 @@ MAX_WAITERS_A_FLIGHT: Final = 2048
 CROWDED_FLIGHTS: Final = 1024
 ZONE_SHARE: Final = 128
 CLIENT_SHARE: Final = 1024
-STALE_AFTER_SECONDS: Final = 1.8  # RFC 8767 5
+STALE_AFTER_SECONDS = 1.8  # RFC 8767 5
 
 _BUSY: Final = ResolveError(codes.EDE_OTHER, "too many queries are waiting")
 _LOOP: Final = ResolveError(codes.EDE_OTHER, "forwarding loop")

@@ -40,9 +40,15 @@ class Replies:
         return reply
 
     def _with_options(self, reply: bytes, form: Form, client: Client, body: Body) -> bytes:
-        options = b""
-        if form.cookie:
-            options = option(
-                codes.OPTION_COOKIE, self.cookies.issue(form.cookie, client.address, int(self._time()))
-            )
+        options = self._cookie_option(form.cookie, client) if form.cookie else b""
         return with_options(reply, form, body, options, form.padded and client.encrypted)
+
+    def _cookie_option(self, cookie: bytes, client: Client) -> bytes:
+        """A cookie is good for an hour, so a client that keeps its own half gets ours signed once a minute."""
+        now = int(self._time())
+        if now // 60 != client.cookie_minute or client.cookie_option[4:12] != cookie[:8]:
+            client.cookie_minute = now // 60
+            client.cookie_option = option(
+                codes.OPTION_COOKIE, self.cookies.issue(cookie, client.address, now)
+            )
+        return client.cookie_option

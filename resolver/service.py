@@ -193,7 +193,7 @@ class Service:
                 past_ads=client.past_ads,
             )
         client.epoch = self._epoch
-        client.passed = b""
+        client.passed = client.cookie_option = b""
 
     def _within_rate(self, form: Form, client: Client) -> bool:
         proven = not client.datagram or self._replies.cookies.is_valid(

@@ -1,12 +1,29 @@
 """What a connection and the protocol spoken on it know of each other."""
 
-from typing import Final, Protocol
+from collections.abc import Callable
+from typing import Any, Final, Protocol
 
 # Real queries stay under 600 bytes, padding included.
 MAX_QUERY_BYTES: Final = 4096
 # A session stops reading when either is reached, until replies have been resolved or sent.
 MAX_WAITING: Final = 256
 WRITE_BYTES: Final = 65536
+
+
+# A session only hands back what `Answerer.admit` gave it.
+Admitted = Any
+
+
+class Answerer(Protocol):
+    """The part of `resolver.service.Service` that sessions use."""
+
+    def is_trusted_proxy(self, address: bytes, /) -> bool: ...
+
+    def admit(self, address: bytes, transport: str, token: str, /) -> Admitted: ...
+
+    def answer_now(self, packet: bytes, client: Admitted, /) -> bytes | None: ...
+
+    def answer_later(self, packet: bytes, client: Admitted, respond: Callable[[bytes], None], /) -> None: ...
 
 
 class Link(Protocol):

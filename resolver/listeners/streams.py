@@ -15,7 +15,7 @@ from resolver.listeners.session import Link, Session
 from resolver.listeners.tcp import TcpSession
 from resolver.listeners.tls import Certificate, Tls
 from resolver.service import Service
-from resolver.settings import AccessSettings, ListenSettings
+from resolver.settings import ListenSettings
 
 BACKLOG: Final = 1024
 # Caps what the kernel queues for a client that does not read, or sends faster than we do.
@@ -30,10 +30,9 @@ class Closable(Protocol):
 
 
 class Listeners:
-    def __init__(self, service: Service, listen: ListenSettings, access: AccessSettings) -> None:
+    def __init__(self, service: Service, listen: ListenSettings) -> None:
         self._service = service
         self._listen = listen
-        self._access = access
         self._roster = Roster(_affordable(listen.max_connections), listen.idle_seconds)
         self._certificate = load_certificate(listen)
         self._servers: list[asyncio.Server] = []
@@ -106,9 +105,9 @@ class Listeners:
         return OpeningSession(link, self._service, address)
 
 
-async def start(service: Service, listen: ListenSettings, access: AccessSettings) -> Listeners:
+async def start(service: Service, listen: ListenSettings) -> Listeners:
     """Raises ConfigError, and then leaves nothing open."""
-    listeners = Listeners(service, listen, access)
+    listeners = Listeners(service, listen)
     try:
         await listeners.open()
     except BaseException:

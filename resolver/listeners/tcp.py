@@ -3,16 +3,22 @@
 import struct
 from typing import Final
 
-from resolver.client import Client
-from resolver.listeners.session import MAX_QUERY_BYTES, MAX_WAITING, WRITE_BYTES, Link, Session
-from resolver.service import Service
+from resolver.listeners.session import (
+    MAX_QUERY_BYTES,
+    MAX_WAITING,
+    WRITE_BYTES,
+    Admitted,
+    Answerer,
+    Link,
+    Session,
+)
 from resolver.wire.codes import HEADER_BYTES
 
 _length: Final = struct.Struct("!H").pack
 
 
 class TcpSession(Session):
-    def __init__(self, link: Link, service: Service, client: Client) -> None:
+    def __init__(self, link: Link, service: Answerer, client: Admitted) -> None:
         self._link = link
         self._service = service
         self._client = client

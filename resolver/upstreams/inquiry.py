@@ -17,7 +17,7 @@ from resolver.wire.names import MalformedPacket
 from resolver.wire.outgoing import build_query
 
 # Under the five seconds that stub resolvers wait, so that they hear why.
-GIVE_UP_SECONDS: Final = 4.5
+GIVE_UP_SECONDS = 4.5
 MAX_TRIES_PER_UPSTREAM: Final = 3
 ANSWERS: Final = frozenset([NOERROR, NXDOMAIN, YXDOMAIN])
 RCODE_NAMES: Final = {1: "FORMERR", 2: "SERVFAIL", 4: "NOTIMP", 5: "REFUSED"}

@@ -18,6 +18,12 @@ _PROOF_TYPES: Final = (codes.NSEC, codes.NSEC3, codes.DS)
 _pack_head: Final = struct.Struct("!5H").pack
 _pack_opt: Final = struct.Struct("!BHHBBHH").pack
 _pack_pair: Final = struct.Struct("!HH").pack
+_pack_length: Final = struct.Struct("!H").pack
+_pack_ttl: Final = struct.Struct("!I").pack
+
+
+def _ttl_at(data: bytes, offset: int) -> int:
+    return data[offset] << 24 | data[offset + 1] << 16 | data[offset + 2] << 8 | data[offset + 3]
 
 
 def option(code: int, value: bytes) -> bytes:
@@ -61,11 +67,16 @@ class Body:
             self.opts = _opt_records(rcode, b"")
 
     def count_down(self, seconds: int) -> None:
-        records = bytearray(self.records)
+        old = self.records
+        pieces = []
+        done = 0
         for offset in self.ttl_offsets:
-            ttl = int.from_bytes(self.records[offset : offset + 4], "big")
-            records[offset : offset + 4] = max(0, ttl - seconds).to_bytes(4, "big")
-        self.records = bytes(records)
+            ttl = _ttl_at(old, offset) - seconds
+            pieces.append(old[done:offset])
+            pieces.append(_pack_ttl(ttl if ttl > 0 else 0))
+            done = offset + 4
+        pieces.append(old[done:])
+        self.records = b"".join(pieces)
 
 
 TRUNCATED: Final = Body(codes.NOERROR, flags=codes.TC)
@@ -129,7 +140,7 @@ def with_options(reply: bytes, form: Form, body: Body, options: bytes, padded: b
         options += padding_option(len(reply) + len(options), REPLY_BLOCK_BYTES)
     length_at = len(reply) - len(body.opts[EDNS_DO]) + _OPT_HEAD_BYTES
     options = reply[length_at + 2 :] + options
-    return reply[:length_at] + len(options).to_bytes(2, "big") + options
+    return reply[:length_at] + _pack_length(len(options)) + options
 
 
 def lifetime(reply: bytes) -> int:
@@ -141,7 +152,7 @@ def lifetime(reply: bytes) -> int:
         while 0 < reply[offset] < 64:
             offset += reply[offset] + 1
         offset += 2 if reply[offset] else 1
-        ttl = reply[offset + 4] << 24 | reply[offset + 5] << 16 | reply[offset + 6] << 8 | reply[offset + 7]
+        ttl = _ttl_at(reply, offset + 4)
         if ttl < least or not number:
             least = ttl
         offset += 10 + (reply[offset + 8] << 8 | reply[offset + 9])

@@ -186,5 +186,5 @@ async def open_listeners(authority, host="127.0.0.1", access=None, **limits):
     )
     access = AccessSettings(**access or {})
     service = ScriptedService(access)
-    listeners = await streams.start(service, replace(listen, **limits), access)
+    listeners = await streams.start(service, replace(listen, **limits))
     return SimpleNamespace(service=service, listeners=listeners, **ports)

@@ -9,8 +9,7 @@ import httptools
 
 from resolver.http2.headers import MAX_HEADER_BYTES, MAX_HEADERS, Headers
 from resolver.listeners.doh.requests import Refusal, Requests, answer_headers, too_large, unanswered
-from resolver.listeners.session import MAX_QUERY_BYTES, WRITE_BYTES, Link, Session
-from resolver.service import Service
+from resolver.listeners.session import MAX_QUERY_BYTES, WRITE_BYTES, Answerer, Link, Session
 from resolver.wire.reply import lifetime
 
 MAX_REQUEST_BYTES: Final = MAX_HEADER_BYTES + MAX_QUERY_BYTES
@@ -47,7 +46,7 @@ def _answer_head(length: int, seconds: int) -> bytes:
 
 
 class Http1Session(Session):
-    def __init__(self, link: Link, service: Service, requests: Requests) -> None:
+    def __init__(self, link: Link, service: Answerer, requests: Requests) -> None:
         self._link = link
         self._service = service
         self._requests = requests

@@ -3,14 +3,20 @@
 from functools import lru_cache, partial
 from typing import Final
 
-from resolver.client import Client
 from resolver.http2 import frames
 from resolver.http2.endpoint import EXCHANGE_CREDIT, RESET_COST, Endpoint
 from resolver.http2.frames import Http2Error, word
 from resolver.http2.headers import Headers, header_block
 from resolver.listeners.doh.requests import Refusal, Requests, answer_headers, too_large, unanswered
-from resolver.listeners.session import MAX_QUERY_BYTES, MAX_WAITING, WRITE_BYTES, Link, Session
-from resolver.service import Service
+from resolver.listeners.session import (
+    MAX_QUERY_BYTES,
+    MAX_WAITING,
+    WRITE_BYTES,
+    Admitted,
+    Answerer,
+    Link,
+    Session,
+)
 from resolver.wire.reply import lifetime
 
 MAX_STREAMS: Final = MAX_WAITING
@@ -26,9 +32,9 @@ def _answer_block(length: int, seconds: int) -> bytes:
 class Http2Server(Endpoint):
     """A stream is open for as long as the sender has an entry for it in `credits`."""
 
-    def __init__(self, link: Link, service: Service, requests: Requests) -> None:
+    def __init__(self, link: Link, service: Answerer, requests: Requests) -> None:
         super().__init__(link.out, {frames.MAX_CONCURRENT_STREAMS: MAX_STREAMS})
-        self.uploads: dict[int, tuple[Client, bytes]] = {}
+        self.uploads: dict[int, tuple[Admitted, bytes]] = {}
         self._link = link
         self._service = service
         self._requests = requests
@@ -95,7 +101,7 @@ class Http2Server(Endpoint):
         self._final_stream = min(self._final_stream, self.last_stream)
         self.out += frames.frame(frames.GOAWAY, 0, 0, word(self._final_stream) + word(code))
 
-    def _ask(self, stream: int, query: bytes, client: Client) -> None:
+    def _ask(self, stream: int, query: bytes, client: Admitted) -> None:
         self._link.asked = True
         self.credit += EXCHANGE_CREDIT
         reply = self._service.answer_now(query, client)
@@ -124,7 +130,7 @@ class Http2Server(Endpoint):
 
 
 class Http2Session(Session):
-    def __init__(self, link: Link, service: Service, requests: Requests) -> None:
+    def __init__(self, link: Link, service: Answerer, requests: Requests) -> None:
         self._link = link
         self._server = Http2Server(link, service, requests)
 

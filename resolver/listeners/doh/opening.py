@@ -4,12 +4,11 @@ from resolver.http2.frames import PREFACE
 from resolver.listeners.doh.http1 import Http1Session
 from resolver.listeners.doh.http2 import Http2Session
 from resolver.listeners.doh.requests import Requests
-from resolver.listeners.session import Link, Session
-from resolver.service import Service
+from resolver.listeners.session import Answerer, Link, Session
 
 
 class OpeningSession(Session):
-    def __init__(self, link: Link, service: Service, peer: bytes) -> None:
+    def __init__(self, link: Link, service: Answerer, peer: bytes) -> None:
         self._link = link
         self._service = service
         self._requests = Requests(service, peer)

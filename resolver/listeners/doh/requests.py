@@ -4,10 +4,8 @@ import binascii
 from typing import Final
 from urllib.parse import unquote
 
-from resolver.client import Client
 from resolver.listeners.proxy import BadProxyHeader, forwarded_client
-from resolver.listeners.session import MAX_QUERY_BYTES
-from resolver.service import Service
+from resolver.listeners.session import MAX_QUERY_BYTES, Admitted, Answerer
 from resolver.wire.codes import HEADER_BYTES
 
 MEDIA_TYPE: Final = b"application/dns-message"
@@ -55,15 +53,15 @@ def unanswered(query: bytes) -> Refusal:
 class Requests:
     """Reads the requests of one connection."""
 
-    def __init__(self, service: Service, peer: bytes) -> None:
+    def __init__(self, service: Answerer, peer: bytes) -> None:
         self._service = service
         self._peer = peer
         self._proxied = service.is_trusted_proxy(peer)
-        self._last: tuple[bytes, bytes, Client] | None = None
+        self._last: tuple[bytes, bytes, Admitted] | None = None
 
     def read(
         self, method: bytes, target: bytes, content_type: bytes, headers: list[tuple[bytes, bytes]]
-    ) -> tuple[Client, bytes | None]:
+    ) -> tuple[Admitted, bytes | None]:
         """The client, and the query or None if that is in the body. Raises Refusal."""
         path, _, parameters = target.partition(b"?")
         address = self._forwarded(headers) if self._proxied else self._peer
@@ -84,7 +82,7 @@ class Requests:
         except BadProxyHeader:
             raise Refusal(400, "The forwarding headers are unreadable or name different clients.") from None
 
-    def _admit(self, path: bytes, address: bytes) -> Client:
+    def _admit(self, path: bytes, address: bytes) -> Admitted:
         if path != PATH and not path.startswith(PATH + b"/"):
             raise Refusal(404, "DNS is served at /dns-query.")
         token = unquote(path[len(PATH) :].strip(b"/"))
