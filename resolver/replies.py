@@ -44,7 +44,7 @@ class Replies:
         return with_options(reply, form, body, options, form.padded and client.encrypted)
 
     def _cookie_option(self, cookie: bytes, client: Client) -> bytes:
-        """A cookie is good for an hour, so a client that keeps its own half gets ours signed once a minute."""
+        """A cookie is good for an hour, so a client that keeps its own gets a new one each minute."""
         now = int(self._time())
         if now // 60 != client.cookie_minute or client.cookie_option[4:12] != cookie[:8]:
             client.cookie_minute = now // 60
