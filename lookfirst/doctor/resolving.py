@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import closing
 
 from feeds.names import normalise, to_text, to_wire
@@ -10,8 +11,10 @@ from lookfirst.settings import Settings
 from resolver.answer import Answer, Budget
 from resolver.dnssec.anchors import read_anchors
 from resolver.errors import Bogus, ResolveError
-from resolver.lookup.build import build_resolver, is_recursive
+from resolver.listeners.endpoints import is_address
+from resolver.lookup.build import bootstrap_for, build_resolver, is_recursive
 from resolver.lookup.forwarder import DATE_ERRORS
+from resolver.upstreams.address import parse_upstream
 from resolver.upstreams.pool import UpstreamPool
 from resolver.wire import codes
 from resolver.wire.names import ROOT
@@ -40,7 +43,8 @@ async def check_resolving(settings: Settings) -> list[Finding]:
 
 async def _fetch_keys(settings: Settings, zone: bytes) -> list[Answer | ResolveError]:
     results: list[Answer | ResolveError] = []
-    with closing(build_resolver(settings.upstream, settings.dnssec, (), settings.state_dir)) as resolver:
+    resolver = build_resolver(settings.upstream, settings.dnssec, settings.forward, settings.state_dir)
+    with closing(resolver):
         for checking_disabled in (True, False):
             try:
                 results.append(await resolver.resolve(zone, codes.DNSKEY, checking_disabled))
@@ -50,15 +54,22 @@ async def _fetch_keys(settings: Settings, zone: bytes) -> list[Answer | ResolveE
 
 
 async def _check_upstreams(settings: Settings, anchor_zone: bytes) -> list[Finding]:
-    lists = [(to_wire(normalise(rule.zone)), rule.servers) for rule in settings.forward]
-    if not is_recursive(settings.upstream):
-        lists.insert(0, (anchor_zone, settings.upstream.servers))
-    results = await asyncio.gather(*(_check_servers(settings, zone, servers) for zone, servers in lists))
-    return [finding for findings in results for finding in findings]
+    upstream = settings.upstream
+    checks = [
+        _check_servers(settings, to_wire(normalise(rule.zone)), rule.servers) for rule in settings.forward
+    ]
+    if not is_recursive(upstream):
+        bootstrap = bootstrap_for(upstream.servers, upstream, settings.forward)
+        checks.insert(0, _check_servers(settings, anchor_zone, upstream.servers, bootstrap))
+    return [finding for findings in await asyncio.gather(*checks) for finding in findings]
 
 
-async def _check_servers(settings: Settings, zone: bytes, servers: tuple[str, ...]) -> list[Finding]:
-    findings = await asyncio.gather(*(_check_server(settings, zone, url) for url in servers))
+async def _check_servers(
+    settings: Settings, zone: bytes, servers: Sequence[str], bootstrap: Sequence[str] = ()
+) -> list[Finding]:
+    # Each is tried alone, but its name goes only where the resolver's pool of them all would send it.
+    helpers = [*(url for url in servers if is_address(parse_upstream(url).host)), *bootstrap]
+    findings = await asyncio.gather(*(_check_server(settings, zone, url, helpers) for url in servers))
     if not any(finding.status == "ok" for finding in findings):
         return findings
     # The defaults have IPv4 and IPv6 addresses, and many machines only one of the two.
@@ -70,9 +81,8 @@ async def _check_servers(settings: Settings, zone: bytes, servers: tuple[str, ..
     ]
 
 
-async def _check_server(settings: Settings, zone: bytes, url: str) -> Finding:
-    upstream = settings.upstream
-    with closing(UpstreamPool([url], upstream.ca_file, bootstrap=upstream.bootstrap)) as pool:
+async def _check_server(settings: Settings, zone: bytes, url: str, bootstrap: Sequence[str]) -> Finding:
+    with closing(UpstreamPool([url], settings.upstream.ca_file, bootstrap=bootstrap)) as pool:
         try:
             await pool.ask(zone, codes.SOA, Budget(time.monotonic()))
         except ResolveError:

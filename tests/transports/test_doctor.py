@@ -6,6 +6,10 @@ import pytest
 
 from lookfirst.cli import main
 from lookfirst.doctor import machine
+from lookfirst.doctor.resolving import check_resolving
+from lookfirst.settings import load_settings
+from resolver.errors import ResolveError
+from resolver.upstreams.pool import UpstreamPool
 from tests.hierarchy.fixtures import needs_hierarchy
 from tests.hierarchy.servers import Hierarchy
 from tests.hierarchy.zones import Signing, Zone
@@ -122,3 +126,36 @@ def test_certificate_expiry(doctor, authority, days, status):
     authority.issue(not_before=end - timedelta(days=90), not_after=end)
     found = doctor('[listen]\ncertificate = "cert.pem"\nprivate_key = "key.pem"', "--offline")
     assert found["certificate"].startswith(status)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "forward", "helpers"),
+    [
+        (["tls://dns.corp.example.com"], ["udp://127.0.0.3"], {"udp://127.0.0.3"}),
+        (["tls://router"], ["tls://dc.example.org"], set()),
+        (["udp://127.0.0.2", "tls://dns.example.org"], ["tls://dc.example.org"], {"udp://127.0.0.2"}),
+    ],
+)
+async def test_private_servers_names_are_kept_from_public_ones(
+    tmp_path, monkeypatch, upstream, forward, helpers
+):
+    """No pool sends anything here."""
+    given = {}
+    build = UpstreamPool.__init__
+
+    def note(pool, servers, *args, bootstrap=(), **options):
+        given.setdefault(servers[0], set()).update(bootstrap)
+        build(pool, servers, *args, **options)
+
+    async def refuse(*_, **__):
+        raise ResolveError(22, "not asked")
+
+    monkeypatch.setattr(UpstreamPool, "__init__", note)
+    monkeypatch.setattr(UpstreamPool, "ask", refuse)
+    zone = f'[[forward]]\nzone = "corp.example.com"\nservers = {json.dumps(forward)}'
+    (tmp_path / "a.toml").write_text(
+        f'state_dir = "state"\nupstream.servers = {json.dumps(upstream)}\n{zone}'
+    )
+    await check_resolving(load_settings(tmp_path / "a.toml"))
+    assert set().union(*given.values()) == helpers
+    assert not given.get("tls://dc.example.org")
