@@ -52,4 +52,8 @@ def emit(args: Namespace, result: Result, describe: Callable[[Any], str]) -> Non
 
 def emit_error(args: Namespace, item: str, error: Exception) -> None:
     """Report one failed item of a batch."""
-    emit(args, {"input": item, "error": str(error)}, lambda row: f"{row['input']}: error: {row['error']}")
+    emit(args, {"input": item, "error": str(error)}, describe_error)
+
+
+def describe_error(row: Result) -> str:
+    return f"{row['input']}: error: {row['error']}"

@@ -4,10 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from engine.context import Engine
 from engine.lookup import OWNER
-from engine.web.fetch import DEFAULT_MAX_CHARS, web_fetch
+from engine.web.fetch import DEFAULT_MAX_CHARS, NotFetched, web_fetch
 from lookfirst.commands.batch import run_tool
-from lookfirst.commands.common import add_common
+from lookfirst.commands.common import add_common, describe_error
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,13 +24,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    async def fetch(engine: Engine, url: str) -> dict[str, Any]:
+        try:
+            return await web_fetch(
+                engine, OWNER, url, max_chars=args.max_chars, offset=args.offset, whole_page=args.whole_page
+            )
+        except NotFetched as error:
+            if error.verdict != "DANGEROUS":
+                raise
+            # A refusal is a verdict, which scripts must be able to tell from a failure to run.
+            return {
+                "input": url,
+                "error": str(error),
+                "verdict": error.verdict,
+                "verdictReason": error.reason,
+            }
+
     return run_tool(
         args,
         args.urls,
-        lambda engine, url: web_fetch(
-            engine, OWNER, url, max_chars=args.max_chars, offset=args.offset, whole_page=args.whole_page
-        ),
-        describe_page,
+        fetch,
+        lambda page: describe_error(page) if "error" in page else describe_page(page),
         lambda page: page["verdict"] == "SAFE",
     )
 

@@ -40,11 +40,17 @@ async def test_fetch_prints_each_page_or_its_error_in_order(lookfirst, site):
     links = f"\ufeffhttps://bad.example/\r\n\r\n{site.url(host='tea.example')}\r\n"
     status, output, _ = await lookfirst("fetch", "--json", "--max-chars", "5", "-", stdin=links.encode())
     refused, page = map(json.loads, output.splitlines())
-    assert status == 2 and "DANGEROUS" in refused["error"]
+    assert status == 1 and "DANGEROUS" in refused["error"] and refused["verdict"] == "DANGEROUS"
     assert (page["markdown"], page["nextOffset"]) == ("Pour ", 5)
 
     status, output, _ = await lookfirst("fetch", "--all", site.url(host="tea.example"))
     assert status == 0 and output.startswith("Tea\nSAFE") and "slowly." in output and "\x1b" not in output
+
+
+async def test_a_refused_page_is_a_verdict_and_a_failed_one_outranks_it(lookfirst):
+    status, output, _ = await lookfirst("fetch", "https://bad.example/")
+    assert status == 1 and "error: Refused as DANGEROUS" in output and "threat by threats" in output
+    assert (await lookfirst("fetch", "--offline", "https://bad.example/", "https://tea.example/"))[0] == 2
 
 
 async def test_search_joins_its_words_and_can_read_the_results(lookfirst, site):
