@@ -10,7 +10,7 @@ from feeds.settings import FeedSettings, is_url
 from feeds.store import manifest_path, read_record, write_record
 
 # Raise this when the layout, or the meaning of any list line, changes.
-FORMAT: Final = 3
+FORMAT: Final = 4
 
 # By segment name: `file`, `bytes`, `crc32`, `written`, `built_at`, and by feed id `inputs` and `tallies`.
 Manifest = dict[str, dict[str, Any]]

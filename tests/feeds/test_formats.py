@@ -219,6 +219,7 @@ URLHAUS = """\
 # id,urlhaus_link,url,tags
 "1","https://reports.example/url/1/","http://files.example:8080/u/Bad%20File.exe","elf,mips"
 "2","https://reports.example/url/2/","https://files.example/get?id=7","None"
+"3","https://reports.example/url/3/","https://files.example//listed//twice","None"
 """
 
 
@@ -228,6 +229,11 @@ URLHAUS = """\
         ("https://FILES.example./u/x/../bad file.exe#top", True),
         ("http://files.example/u/Bad%20File.exe?from=mail", True),
         ("http://files.example/get?id=7&from=mail", True),
+        ("http://files.example//u///Bad%20File.exe", True),
+        ("http://files.example/%2Fget?id=7", True),
+        ("http://files.example" + "/" * 5000 + "get?id=7", True),
+        ("https://code.example//evil//repo/setup.sh", True),
+        ("http://files.example/listed/twice", True),
         ("http://files.example/get?id=77", False),
         ("http://files.example/get", False),
         ("http://files.example/u/Bad%20File.exe/other", False),
