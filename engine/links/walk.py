@@ -24,6 +24,8 @@ MAX_WALKS = 400
 INSPECTED_BYTES = 128 * 1024
 _PAGE_TYPES = ("", "text/html", "application/xhtml+xml", "image/svg+xml")
 
+Onward = tuple[Url, str]  # the next hop, and how we come to it
+
 
 class _Turns(asyncio.Semaphore):
     """Bounds the sockets that all callers hold open together."""
@@ -97,29 +99,49 @@ class _Walker:
             if not self._fetch and (purpose := one_time_purpose(url)):
                 detail = f"This looks like a one-time {purpose} link on {url.host}."
                 raise HttpError("one_time_link", f"{detail} It was not requested, as that could use it up.")
-            reply = await self._request(url, hop.evidence.addresses)
+            reply, onward = await self._visit(hop, url)
             hop.status = reply.status
-            if not (onward := await self._onward(reply)):
+            if not onward:
                 self._note_status(hop, reply.status)
                 trail.reply = reply if self._fetch else None
                 return
             url, via = onward
 
-    async def _request(self, url: Url, addresses: list[str]) -> "Reply":
-        session = self._session or await self._open_session()
-        if self._head_first:
-            # A server that is slow, or ignores HEAD, must leave most of the time for GET.
-            patience = deadline_in((self._deadline - deadline_in(0)) / 4)
-            try:
-                reply = await session.request("HEAD", url, addresses, self._headers, patience)
-            except HttpError as error:
-                if error.code not in ("timeout", "bad_reply"):
-                    raise
-                self._head_first = False
-            else:
-                if _head_settles_it(reply):
-                    return reply
-        return await session.request("GET", url, addresses, self._headers, self._deadline)
+    async def _visit(self, hop: Hop, url: Url) -> tuple["Reply", Onward | None]:
+        """Browsers send GET, and a server may tell HEAD anything: it can condemn a hop, never clear it."""
+        session, addresses = self._session or await self._open_session(), hop.evidence.addresses
+        head = await self._head(session, url, addresses) if self._head_first else None
+        hint = _redirect_target(head) if head else None
+        if head and hint and self._is_dangerous(hint):
+            return head, (hint, "redirect")
+        reply = await session.request("GET", url, addresses, self._headers, self._deadline)
+        onward = await self._onward(reply)
+        if head and hint and not onward and reply.status >= 400:
+            self._note_status(hop, reply.status)
+            return head, (hint, "redirect")
+        if hint and not (onward and onward[0] == hint):
+            self._judge_unfollowed(hint, url)
+        return reply, onward
+
+    async def _head(self, session: "Session", url: Url, addresses: list[str]) -> "Reply | None":
+        # A server that is slow, or ignores HEAD, must leave most of the time for GET.
+        patience = deadline_in((self._deadline - deadline_in(0)) / 4)
+        try:
+            return await session.request("HEAD", url, addresses, self._headers, patience)
+        except HttpError as error:
+            if error.code not in ("timeout", "bad_reply"):
+                raise
+            self._head_first = False
+            return None
+
+    def _is_dangerous(self, url: Url) -> bool:
+        trial = Trail(self._engine, self._caller, url.href)
+        trial.arrive(url, "redirect")
+        return trial.score >= DO_NOT_OPEN
+
+    def _judge_unfollowed(self, url: Url, here: Url) -> None:
+        if url.host != here.host:
+            self._trail.judge_carried(url)
 
     async def _open_session(self) -> "Session":
         try:
@@ -130,7 +152,7 @@ class _Walker:
         self._session = await self._resources.enter_async_context(self._engine.http.session(self._caller))
         return self._session
 
-    async def _onward(self, reply: "Reply") -> tuple[Url, str] | None:
+    async def _onward(self, reply: "Reply") -> Onward | None:
         here = reply.url
         if (location := reply.location) is not None:
             try:
@@ -150,8 +172,8 @@ class _Walker:
                     continue
                 if certain and not onward:
                     onward = url, via
-                elif url.host != here.host and not (onward and url == onward[0]):
-                    self._trail.judge_carried(url)
+                elif not (onward and url == onward[0]):
+                    self._judge_unfollowed(url, here)
         return onward
 
     def _note_status(self, hop: Hop, status: int) -> None:
@@ -166,12 +188,12 @@ class _Walker:
             self._trail.notes.append(Finding("http_error", 0, f"{detail}."))
 
 
-def _head_settles_it(reply: "Reply") -> bool:
-    """Many servers answer HEAD with a bare 200 or an error, and redirect only on GET."""
-    if reply.location is not None:
-        return True
-    is_file = reply.media_type not in _PAGE_TYPES and not reply.media_type.startswith("text/")
-    return reply.status == 200 and is_file and reply.headers.get("content-length", "0") != "0"
+def _redirect_target(head: "Reply") -> Url | None:
+    """A broken redirect is left for GET to confirm."""
+    with suppress(InvalidUrl, HttpError):
+        if (location := head.location) is not None:
+            return parse_url(location, head.url)
+    return None
 
 
 def note_downgrade(trail: Trail) -> None:

@@ -95,7 +95,7 @@ async def test_a_listed_middle_hop_is_never_contacted(engine, site_for, lookup):
 async def test_a_redirect_loop_is_never_safe(engine, site_for):
     site = await site_for({"/a": redirect("/b"), "/b": redirect("/a")}, "loop.example")
     result = await check_url(engine, OWNER, site.url("/a", "loop.example"))
-    assert (result["verdict"], result["degraded"], len(site.requests)) == ("SUSPICIOUS", ["redirect_loop"], 2)
+    assert (result["verdict"], result["degraded"], len(site.requests)) == ("SUSPICIOUS", ["redirect_loop"], 4)
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,8 @@ async def test_head_goes_first_with_our_name_and_no_cookies_or_passwords(engine,
     file = Response(headers={"content-type": "application/pdf"})
     site = await serve({"/": Response(302, {"location": "/file", "set-cookie": "id=1"}), "/file": file})
     await check_url(engine, OWNER, site.url("/", "me:secret@site.example"))
-    assert site.seen == [("HEAD", "/"), ("HEAD", "/file")]
-    assert site.connections == 1
+    assert site.seen == [("HEAD", "/"), ("GET", "/"), ("HEAD", "/file"), ("GET", "/file")]
+    assert site.connections == 2
     for request in site.requests:
         assert "lookfirst" in request.headers["user-agent"]
         assert not {"cookie", "authorization", "referer"} & set(request.headers)
@@ -45,7 +45,18 @@ async def test_head_goes_first_with_our_name_and_no_cookies_or_passwords(engine,
 
 @pytest.mark.parametrize(
     "on_head",
-    [Response(405), Response(404), Response(500), Response(200), Response(302), lambda _: None, silent],
+    [
+        Response(405),
+        Response(404),
+        Response(500),
+        Response(200),
+        Response(302),
+        lambda _: None,
+        silent,
+        Response(headers={"content-type": "application/pdf"}),
+        redirect("/harmless"),
+        redirect("http://[bad"),
+    ],
 )
 async def test_get_follows_a_head_that_is_refused_or_misleads(engine_with, serve, on_head):
     def answer(request):
@@ -53,9 +64,26 @@ async def test_get_follows_a_head_that_is_refused_or_misleads(engine_with, serve
             return redirect(BAD)
         return on_head(request) if callable(on_head) else on_head
 
-    site = await serve({"/": answer})
+    site = await serve({"/": answer, "/harmless": Response()})
     engine = engine_with({"threat": "bad.example"}, seconds=2)
     assert (await check_url(engine, OWNER, site.url()))["verdict"] == "DANGEROUS"
+
+
+async def test_head_is_enough_to_condemn(engine, serve):
+    site = await serve({"/": redirect(BAD)})
+    result = await check_url(engine, OWNER, site.url())
+    assert (result["verdict"], result["resolvedUrl"], site.seen) == ("DANGEROUS", BAD, [("HEAD", "/")])
+
+
+@pytest.mark.parametrize(
+    ("status", "target", "verdict"), [(403, "/on", "DANGEROUS"), (503, "/end", "SUSPICIOUS")]
+)
+async def test_heads_redirect_is_followed_when_get_is_refused(engine, serve, status, target, verdict):
+    def answer(request):
+        return redirect(target) if request.method == "HEAD" else Response(status)
+
+    site = await serve({"/": answer, "/on": redirect(BAD), "/end": Response()})
+    assert (await check_url(engine, OWNER, site.url()))["verdict"] == verdict
 
 
 @pytest.mark.parametrize("refresh", [f"0; url={BAD}", f"3,URL='{BAD}'", f"0 {BAD}", f"600;url={BAD}"])
@@ -168,7 +196,7 @@ async def test_each_name_is_verified_though_the_address_is_the_same(engine, serv
     site = await serve({}, names=["one.example"])
     site.routes["/"] = redirect(site.url("/next", "two.example"))
     result = await check_url(engine, OWNER, site.url("/", "one.example"))
-    assert (result["degraded"], site.seen) == (["tls_failed"], [("HEAD", "/")])
+    assert (result["degraded"], site.seen) == (["tls_failed"], [("HEAD", "/"), ("GET", "/")])
     assert "two.example" in result["verdictReason"]
 
 
@@ -222,7 +250,7 @@ async def test_the_connection_goes_to_the_address_that_was_vetted(engine, serve,
 
     site = await serve({"/": rebind})
     result = await check_url(engine, OWNER, site.url("/", "site.example"))
-    assert (result["degraded"], site.seen) == (["address_refused"], [("HEAD", "/")])
+    assert (result["degraded"], site.seen) == (["address_refused"], [("HEAD", "/"), ("GET", "/")])
 
 
 async def test_a_stranger_gets_neither_the_allowed_networks_nor_the_owners_verdict(engine, serve):
