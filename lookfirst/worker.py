@@ -34,6 +34,7 @@ from resolver.wire import codes
 # A load balancer's health check. The name stops existing when we begin to drain.
 READY_RECORD = (to_wire("ready.lookfirst.test"), codes.A, 0, b"\x7f\0\0\1")
 FINISH_SECONDS = 3.0
+CLOCK_JUMP_SECONDS = 60
 # The query path makes no cycles, so collections are seldom needed, and each one delays answers.
 COLLECT_AFTER_OBJECTS = 20_000
 
@@ -100,6 +101,8 @@ class Worker:
     def _tick(self) -> None:
         asyncio.get_running_loop().call_later(self._service.tick() + 0.001, self._tick)
         if self._number == 0:
+            if abs(jump := self._service.clock_jump) > CLOCK_JUMP_SECONDS:
+                say(f"the clock jumped by {jump:+,.0f} s, or the machine slept; cached answers allow for it")
             problems = set(self._problems())
             for problem in sorted(problems - self._said):
                 say(problem)

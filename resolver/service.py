@@ -45,6 +45,7 @@ class Service:
         self._monotonic = clock.monotonic()
         self._wall = clock.time()
         self._elapsed = 0.0
+        self.clock_jump = 0.0  # Seconds that the wall clock gained before the last tick.
         self._now = 0
         self.reconfigure(source, rules, cache)
 
@@ -71,6 +72,7 @@ class Service:
         slept = wall - self._wall - (monotonic - self._monotonic)
         self._elapsed += monotonic - self._monotonic + (slept if slept > 1 else 0)
         self._monotonic, self._wall = monotonic, wall
+        self.clock_jump = slept
         if int(self._elapsed) != self._now:
             self._now = self.flights.now = int(self._elapsed)
             self._rate.next_second()

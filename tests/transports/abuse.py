@@ -6,6 +6,7 @@ import socket
 import struct
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,8 @@ CROWD = 1000
 # What stub resolvers wait for.
 CLIENT_TIMEOUT = 5
 MAX_CONNECTIONS = 2000
+SLOW_SECONDS = 1.5
+DATA_LIMIT_BYTES = 512 << 20
 
 
 @dataclass
@@ -48,6 +51,8 @@ class Target:
             f'[[forward]]\nzone = "{scheme}.silent.test"\nservers = ["{scheme}://127.0.0.1:{silent_port}"]\n'
             for scheme in ("udp", "tcp")
         )
+        self.slow_port = free_port()
+        forwards += f'[[forward]]\nzone = "slow.test"\nservers = ["udp://127.0.0.1:{self.slow_port}"]\n'
         settings = f"""
             {internet.settings}
             [listen]
@@ -97,6 +102,7 @@ def target(folder, internet):
         udp.bind(("127.0.0.1", port))
         made = Target(folder, internet, port)
         with made.node:
+            resource.prlimit(made.node.children("worker")[0], resource.RLIMIT_DATA, (DATA_LIMIT_BYTES,) * 2)
             for _ in range(8):
                 made.ask_politely()
             yield made
@@ -163,14 +169,39 @@ def reset_flood(server, stack):
             yield time.sleep(0.2)
 
 
-def silent_upstreams(server, stack):
+def _flood(server, stack, zones, each_round=100):
     client = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     client.bind(("127.0.0.66", 0))
     client.connect(("127.0.0.1", server.tcp))
     for round_number in itertools.count():
-        for n in range(100):
-            _offer(client, query(f"s{round_number}-{n}.{('udp', 'tcp')[n % 2]}.silent.test"))
+        for n in range(each_round):
+            _offer(client, query(f"s{round_number}-{n}.{zones[n % len(zones)]}"))
         yield time.sleep(0.05)
+
+
+def random_subdomains(server, stack):
+    """Each costs a validated denial."""
+    return _flood(server, stack, ["signed.example"], 500)
+
+
+def silent_upstreams(server, stack):
+    return _flood(server, stack, ["udp.silent.test", "tcp.silent.test"])
+
+
+def slow_upstream(server, stack):
+    upstream = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    upstream.bind(("127.0.0.1", server.slow_port))
+    upstream.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+    upstream.setblocking(False)
+    held = deque()
+    for _ in _flood(server, stack, ["slow.test"]):
+        with suppress(BlockingIOError):
+            while True:
+                held.append((time.monotonic() + SLOW_SECONDS, *upstream.recvfrom(512)))
+        while held and held[0][0] < time.monotonic():
+            _, packet, sender = held.popleft()
+            upstream.sendto(packet[:2] + b"\x81\x83" + packet[4:], sender)
+        yield
 
 
 KINDS = {
@@ -179,7 +210,9 @@ KINDS = {
     "1,000 dribbling connections": dribbling,
     "1,000 clients that never read": never_reading,
     "HTTP/2 reset flood": reset_flood,
+    "Flood of random subdomains": random_subdomains,
     "Flood towards silent upstreams": silent_upstreams,
+    "Flood towards a slow upstream": slow_upstream,
 }
 
 
