@@ -2,7 +2,6 @@
 
 import ipaddress
 from dataclasses import asdict
-from itertools import islice
 from typing import Any
 
 from engine.context import Engine
@@ -11,10 +10,9 @@ from engine.http.guard import AddressGuard
 from engine.links.age import DomainAges
 from engine.links.evidence import Evidence
 from engine.links.questions import ask, deadline_in
-from engine.links.trail import MAX_CARRIED_LINKS, Trail
+from engine.links.trail import Trail
 from engine.links.tricks import trick_findings
 from engine.links.url import InvalidUrl, Url, parse_typed
-from engine.links.wrappers import carried_links, innermost
 from engine.lookup import Caller, ResolverUnavailable
 from feeds.errors import UserError
 from feeds.names import normalise
@@ -64,10 +62,7 @@ async def check_domain(engine: Engine, caller: Caller, domain_or_url: str) -> di
 def _carried_findings(engine: Engine, caller: Caller, url: Url) -> list[Finding]:
     """A mail filter's good name must not vouch for the link that it wraps."""
     trail = Trail(engine, caller, url.href)
-    if (inner := innermost(url)) is not url:
-        trail.judge_carried(inner)
-    for carried in islice(carried_links(inner), MAX_CARRIED_LINKS + 1):
-        trail.judge_carried(carried)
+    trail.judge_cargo(url)
     return trail.findings
 
 

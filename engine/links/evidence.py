@@ -13,6 +13,7 @@ from feeds.categories import ADVERTISING, ALL, ALLOW, DENY, THREAT
 from feeds.names import InvalidName, normalise, to_wire
 
 if TYPE_CHECKING:
+    from feeds.filter import Filter
     from feeds.policy import Hit
 
 TYPE_A = 1
@@ -187,6 +188,12 @@ class Evidence:
             return "resolution_failed"
         self.findings.append(Doubt("no_address", f"{host} exists but has no address, so no site is there."))
         return "exists_no_address"
+
+
+def listings(rules: "Filter", url: Url) -> set[str]:
+    """The categories that list a link or its host: a quick test of whether it is worth judging."""
+    hits = rules.address_hits(url.address) if url.address else rules.hits(_dns_name(url.host) or url.host)
+    return {hit.category for hit in (*hits, *rules.url_hits(url.href))}
 
 
 def _dns_name(host: str) -> str:

@@ -8,13 +8,14 @@ from engine import findings as scale
 from engine.context import Engine
 from engine.findings import DO_NOT_OPEN, Doubt, Finding, Unfinished, excerpt
 from engine.http.guard import AddressGuard
-from engine.links.evidence import Evidence
+from engine.links.evidence import Evidence, listings
 from engine.links.tokens import looks_signed
 from engine.links.trackers import Cleaner
 from engine.links.tricks import trick_findings
 from engine.links.url import Url
-from engine.links.wrappers import carried_links, unwrap
+from engine.links.wrappers import bare_carried_links, carried_links, innermost, unwrap
 from engine.lookup import Caller
+from feeds.categories import THREAT
 
 if TYPE_CHECKING:
     from engine.http.reply import Reply
@@ -78,9 +79,22 @@ class Trail:
                 break
             via, url = wrapped
         evidence.weigh_name()
-        for carried in islice(carried_links(url), MAX_CARRIED_LINKS + 1):
-            self.judge_carried(carried)
+        self.judge_cargo(url)
         return url.is_web and self.score < DO_NOT_OPEN
+
+    def judge_cargo(self, url: Url) -> None:
+        """Judge the links that this one wraps or carries."""
+        if (inner := innermost(url)) is not url:
+            self.judge_carried(inner)
+        for carried in islice(carried_links(inner), MAX_CARRIED_LINKS + 1):
+            self.judge_carried(carried)
+        for carried in bare_carried_links(inner):
+            self.judge_if_listed(carried)
+
+    def judge_if_listed(self, url: Url) -> None:
+        """For a link whose name is no evidence: only a threat list counts against it."""
+        if THREAT in listings(self._engine.policy().filter(self._caller.group), url):
+            self.judge_carried(url)
 
     def judge_carried(self, url: Url) -> None:
         """Judge a link that the last hop holds but may not lead to, by the lists and its name alone."""

@@ -150,3 +150,20 @@ def carried_links(url: Url) -> Iterator[Url]:
             for link in _CARRIED.finditer(text):
                 with suppress(InvalidUrl):
                     yield parse_url(link[1])
+
+
+# Four numbers alone are as often a version or the visitor's own address.
+_BARE_LINK = re.compile(
+    r"(?:[\w-]++\.)++(?:[^\W\d][\w-]*+\.?|\d++(?=[:/]))(?::\d++)?(?P<tail>[/\\?#].*)?", re.S
+)
+# These ask about a site, or say where the visitor came from.
+_MENTIONS = frozenset(("q", "query", "search", "domain", "ref", "referrer", "source", "utm_source"))
+
+
+def bare_carried_links(url: Url) -> Iterator[Url]:
+    """Parameters that a redirector could read as a link with no scheme. Many are only file names."""
+    for name, value in dict.fromkeys(url.parameters):
+        text = unquote(value or name).strip()
+        if (link := _BARE_LINK.fullmatch(text)) and (link["tail"] or name.lower() not in _MENTIONS):
+            with suppress(InvalidUrl):
+                yield parse_url("https://" + text)

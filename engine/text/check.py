@@ -8,6 +8,7 @@ from engine import findings as scale
 from engine.context import Engine
 from engine.findings import CAUTION, Finding, excerpt
 from engine.links.check import MAX_FOLLOWED_LINKS, check_links, judge_url
+from engine.links.evidence import listings
 from engine.links.trail import shortened
 from engine.links.url import InvalidUrl, parse_url
 from engine.links.wrappers import innermost
@@ -15,6 +16,7 @@ from engine.lookup import Caller
 from engine.names.parts import registrable
 from engine.text.scan import Link, Scan, scan
 from engine.web.workers import Workers, WorkFailed
+from feeds.categories import DENY, THREAT
 
 MAX_TEXT_CHARS = 12_000_000
 OVERSIZED_SAMPLE_CHARS = 200_000
@@ -67,9 +69,7 @@ async def _listed(engine: Engine, caller: Caller, urls: list[str]) -> list[str]:
     listed: list[str] = []
     for count, text in enumerate(urls):
         with suppress(InvalidUrl):
-            url = innermost(parse_url(text))
-            hits = rules.address_hits(url.address) if url.address else rules.hits(url.host)
-            suspect = any(hit.category in ("threat", "deny") for hit in [*hits, *rules.url_hits(url.href)])
+            suspect = listings(rules, innermost(parse_url(text))) & {THREAT, DENY}
             if suspect and judge_url(engine, caller, text).verdict == "DANGEROUS":
                 listed.append(text)
         if len(listed) == MAX_LISTED_EXTRAS:

@@ -64,6 +64,15 @@ async def test_tricks_and_listings(engine_with, url, verdict, code):
         ),
         *(f"?to={IN_BASE64}", f"r/{IN_BASE64}", "?to=//bad.example", f"?to=https://b.example/?u={ENCODED}"),
         f"?utm_source={ENCODED}",
+        *(
+            "?u=bad.example/x",
+            "?u=BAD.example%2Fx",
+            "?u=bad.example%252Fx",
+            "#u=bad.example:8080",
+            "?bad.example",
+        ),
+        "?q=bad.example/x",
+        "?" + "".join(f"f={number}.example&" for number in range(30)) + "u=bad.example",
     ],
 )
 async def test_a_link_carried_in_another_is_judged(engine, rest):
@@ -75,6 +84,11 @@ async def test_a_link_carried_in_another_is_judged(engine, rest):
 async def test_an_ordinary_carried_link_is_no_finding(engine):
     url = "https://site.example/share?u=https://ads.example/&back=http://127.0.0.1:3000/"
     assert judge_url(engine, OWNER, url).findings == []
+
+
+async def test_a_parameter_with_no_scheme_counts_only_as_a_listed_link(engine):
+    query = "q=bad.example&to=me@bad.example&file=paypal-login.zip&v=1.2.3.4&u=short.example/a"
+    assert judge_url(engine, OWNER, f"https://site.example/?{query}").findings == []
 
 
 async def test_padding_with_carried_links_is_never_safe(engine):
