@@ -140,8 +140,11 @@ class _Walker:
         return trial.score >= DO_NOT_OPEN
 
     def _judge_unfollowed(self, url: Url, here: Url) -> None:
-        if url.host != here.host:
+        if url.host == here.host:
+            self._trail.judge_if_listed(url)
+        else:
             self._trail.judge_carried(url)
+        self._trail.judge_cargo(url)
 
     async def _open_session(self) -> "Session":
         try:

@@ -92,6 +92,14 @@ async def test_the_refresh_header_counts(engine, serve, refresh):
     assert (await check_url(engine, OWNER, site.url()))["verdict"] == "DANGEROUS"
 
 
+@pytest.mark.parametrize("target", ["/files/tool.exe", f"/out?to={BAD}"])
+async def test_a_slow_refresh_on_the_same_host_is_judged(engine_with, serve, target):
+    site = await serve({"/": Response(headers={"refresh": f"31; url={target}"})})
+    engine = engine_with({"threat": "bad.example\nhttp://site.example/files/tool.exe"})
+    assert (await check_url(engine, OWNER, site.url("/", "site.example")))["verdict"] == "DANGEROUS"
+    assert {path for _, path in site.seen} == {"/"}
+
+
 @pytest.mark.parametrize("refresh", ["30", "5; url=/", "1800; url=/logout"])
 async def test_a_page_that_reloads_or_times_out_is_the_destination(engine, serve, refresh):
     site = await serve({"/": Response(headers={"refresh": refresh})})
