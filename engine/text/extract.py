@@ -27,6 +27,9 @@ _LEADS_NOWHERE = re.compile(
     r"|javascript:\s*(?:void\s*\(?\s*0?\s*\)?|return false|false)?[\s;]*$",
     re.I,
 )
+# Opened as a document, an SVG runs scripts and shows forms. Drawn as an image, it cannot.
+_DRAWING = re.compile(r"data:image/[^,;]*\+xml", re.I)
+_DRAWS_IMAGES = frozenset(("img", "image", "feimage", "use", "source", "video", "input", "link"))
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,10});", re.I)
 _BRACKETED = r"\[(?P<label>(?:[^\[\]]++|\[[^\[\]]*+\])*+)\]"
 _INLINE = re.compile(
@@ -82,13 +85,15 @@ def _unescaped(url: str) -> str:
     return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), url) if "&" in url else url
 
 
-def _target(written: str, offset: int, label: str, base: Url | None = None) -> Iterator[FoundLink]:
+def _target(
+    written: str, offset: int, label: str, base: Url | None = None, *, image: bool = False
+) -> Iterator[FoundLink]:
     written = written.translate(IGNORED_BY_BROWSERS).strip(_CONTROLS_AND_SPACE)
     if not _ABSOLUTE.match(written):
         if base and written and written[0] != "#":
             with suppress(InvalidUrl):
                 yield FoundLink(parse_url(written, base).href, offset, label)
-    elif not _LEADS_NOWHERE.match(written):
+    elif not _LEADS_NOWHERE.match(written) or (not image and _DRAWING.match(written)):
         url = refang(written)
         yield FoundLink("https:" + url if url[0] in "/\\" else url, offset, label, defanged=url != written)
 
@@ -115,6 +120,8 @@ def _is_real_tag(piece: Piece, text: str) -> bool:
     """`<https://example.com>` and `a <b example.com c>` are tags only to a browser."""
     if not piece.attributes or not _TAG_NAME.fullmatch(piece.data) or text[piece.end - 1] != ">":
         return False
+    if piece.data.startswith("data:"):
+        return False
     # A repeated attribute is dropped by browsers, but a model reads it.
     written_links = text.count("://", piece.start, piece.end)
     kept_links = sum(value.count("://") for value in piece.attributes.values()) if written_links else 0
@@ -134,8 +141,9 @@ def _tag_links(piece: Piece, label: str, base: Url | None) -> Iterator[FoundLink
         yield from _target(refresh[1], piece.start, "", base)
         return
     for name, value in piece.attributes.items():
-        if name in _LINK_ATTRIBUTES:
-            yield from _target(value, piece.start, label, base)
+        if name in _LINK_ATTRIBUTES or (piece.data, name) == ("object", "data"):
+            image = name == "background" or (piece.data in _DRAWS_IMAGES and name != "formaction")
+            yield from _target(value, piece.start, label, base, image=image)
             if value.startswith("www."):
                 yield FoundLink(f"https://{value}", piece.start, label, bare=True)
         elif "//" in value and not name.startswith(_VOCABULARIES):
@@ -157,21 +165,27 @@ def _anchor_text(parsed: list[Piece], index: int) -> str:
 
 def _read_markdown(text: str, found: list[FoundLink]) -> list[tuple[int, int]]:
     understood = []
-    targets = [(match, [match["label"]]) for match in _INLINE.finditer(text)]
+    targets = [(match, [(match["label"], _is_image(match))]) for match in _INLINE.finditer(text)]
     if definitions := list(_DEFINITION.finditer(text)):
-        labels: dict[str, list[str]] = {}
-        for label, name in _USE.findall(text):
-            labels.setdefault((name or label).casefold(), []).append(label)
-        targets += ((match, labels.pop(match["name"].casefold(), [""])) for match in definitions)
+        labels: dict[str, list[tuple[str, bool]]] = {}
+        for use in _USE.finditer(text):
+            labels.setdefault((use[2] or use[1]).casefold(), []).append((use[1], _is_image(use)))
+        targets += ((match, labels.pop(match["name"].casefold(), [("", True)])) for match in definitions)
     for match, its_labels in targets:
         written = match["target"].removeprefix("<").removesuffix(">")
-        if not _ABSOLUTE.match(written) or (match.re is _DEFINITION and "//" not in written[:12]):
+        is_prose = match.re is _DEFINITION and "//" not in written[:12] and not _DRAWING.match(written)
+        if is_prose or not _ABSOLUTE.match(written):
             continue
         understood.append(match.span("target"))
         rendered = _MARKDOWN_ESCAPE.sub(r"\1", _unescaped(written))
         # A renderer drops an escaping backslash. In the host, a browser given the raw link would not.
         readings = {rendered, written} if re.match(r"\w+://[^/]*\\[.@]", written) else {rendered}
-        for label in dict.fromkeys(its_labels):
+        for label, image in dict.fromkeys(its_labels):
             for reading in sorted(readings):
-                found += _target(reading, match.start(), label[:MAX_LABEL_CHARS])
+                found += _target(reading, match.start(), label[:MAX_LABEL_CHARS], image=image)
     return sorted(understood)
+
+
+def _is_image(link: re.Match[str]) -> bool:
+    before = link.string[max(0, link.start() - 2) : link.start()]
+    return before.endswith("!") and before != "\\!"

@@ -48,7 +48,7 @@ _TAIL = rf"(?::\d++)?(?:(?:[/\\?#]|\[/\])(?:{_QUOTED}|{_PLAIN}|{_NESTED})*+)?"
 _WITH_SCHEME = re.compile(
     rf"(?=[hfjdsmvHFJDSMV])(?:(?i:{SCHEME}|https?:(?=[/\\]))[/\\]*+{_USERINFO}(?:{_WIDE_DOT_HOST}|{_HOST}){_TAIL}"
     r"|(?i:(?<![a-z])(?:(?:file|smb)://|search-ms:|ms-msdt:|(?:java|vb)script:(?=[\w.]{1,40}\()"
-    rf"|data:text/html(?=[;,])))(?:{_INSIDE}++|{_NESTED})++)"
+    rf"|(?:data:text/html|(?<![^\s<])data:image/svg\+xml)(?=[;,])))(?:{_INSIDE}++|{_NESTED})++)"
 )
 _LETTER = rf"[^{_NOT_IN_NAMES}{_UNSPACED}{_EMOJI}_-]"
 _LABEL = rf"(?:[_-]*+{_LETTER}++)++"

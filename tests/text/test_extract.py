@@ -249,3 +249,23 @@ def test_a_bare_host_in_a_header_is_kept_for_the_lists():
 )
 def test_a_link_that_its_format_broke_over_two_lines_is_joined(text):
     assert links(text) == [A]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_link"),
+    [
+        *(
+            (text, True)
+            for text in ('<a href="@">a</a>', '<iframe src="@">', '<object data="@">', '<embed src="@">')
+        ),
+        *((text, True) for text in ("[a](@)", "\\![a](@)", "![a][1] [b][1]\n\n[1]: @", "Open @ now", "<@>")),
+        *((text, False) for text in ('<img src="@">', '<link rel=icon href="@">', '<td background="@">')),
+        *(
+            (text, False)
+            for text in ("![a](@)", "![a][1]\n\n[1]: @", "<style>a { background: url(@) }</style>")
+        ),
+    ],
+)
+def test_an_svg_is_a_link_unless_it_is_drawn_as_an_image(text, is_link):
+    drawing = "data:image/svg+xml;base64,PHN2Zy8+AA"
+    assert links(text.replace("@", drawing)) == [drawing] * is_link
