@@ -14,6 +14,7 @@ from engine.links.url import InvalidUrl, parse_url
 from engine.links.wrappers import innermost
 from engine.lookup import Caller
 from engine.names.parts import registrable
+from engine.text.owners import is_sister_site
 from engine.text.scan import Link, Scan, scan
 from engine.web.workers import Workers, WorkFailed
 from feeds.categories import DENY, THREAT
@@ -85,7 +86,9 @@ def _weigh_link_text(report: dict[str, Any], link: Link) -> None:
     if not hosts or not link.claims:
         return
     ends = {registrable(hosts[0]), registrable(hosts[-1])}
-    false_claims = [host for host in link.claims if registrable(host) not in ends]
+    false_claims = [
+        host for host in link.claims if registrable(host) not in ends and not is_sister_site(host, hosts[-1])
+    ]
     if not false_claims:
         return
     target = hosts[-1] or "no site"

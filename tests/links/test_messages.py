@@ -38,6 +38,24 @@ async def test_link_text_that_names_another_site(engine, serve, lookup, label, p
         )
 
 
+@pytest.mark.parametrize(
+    ("label", "host", "misleading"),
+    [
+        ("Amazon.com, Inc.", "www.aboutamazon.com", False),
+        ("www.amazon.com", "amazon.co.uk", False),
+        ("Amazon.com, Inc.", "site.example", True),
+        ("Amazon.com, Inc.", "amazon.example", True),
+        ("Amazon.com, Inc.", "www.paypal.com", True),
+        ("google.com", "sites.googleusercontent.com", True),
+        ("telegram.org", "telegra.ph", True),
+    ],
+)
+async def test_link_text_may_name_a_sister_site(engine_with, lookup, label, host, misleading):
+    lookup.names.clear()
+    result = await check_text(engine_with(offline=True), OWNER, f'<a href="https://{host}/">{label}</a>')
+    assert ("misleading_link_text" in codes(result["checked"][0])) == misleading
+
+
 async def test_two_hundred_links_are_in_flight_at_once(engine_with, serve):
     everyone = asyncio.Barrier(200)
 
