@@ -15,6 +15,7 @@ from lookfirst.commands.common import settings_for
 from lookfirst.log import say
 from lookfirst.overlay import overlay_path
 from lookfirst.settings import Settings
+from mcp_server.store.stdio_usage import StdioUsage
 from mcp_server.tools.definitions import Result
 from mcp_server.tools.server import ToolServer
 
@@ -37,9 +38,16 @@ class StdioNode:
         self._monitor: Monitor | None = None
 
     async def serve(self) -> None:
-        server = ToolServer(self._open_engine, self._status)
+        settings = self._settings
+        usage = StdioUsage(settings.database, settings.state_dir)
+        # Offline, nothing may be sent even to a database server.
+        is_remote = bool(settings.database.url) and not settings.database.url.lower().startswith("sqlite")
+        record = None if self._args.offline and is_remote else usage.record
+        server = ToolServer(self._open_engine, self._status, record)
         refreshing = asyncio.create_task(self._keep_lists_fresh())
         async with self._cleanup:
+            usage.start()
+            self._cleanup.callback(usage.close)
             self._cleanup.callback(refreshing.cancel)
             await server.run_stdio_async()
 

@@ -24,6 +24,9 @@ TOOLS = (
     "web_search_and_fetch",
 )
 ANONYMOUS = "anonymous"
+STDIO = "stdio"
+# What usage is filed under when a call has no key.
+KEYLESS = {ANONYMOUS: "Calls with no key", STDIO: "The owner's calls over stdio"}
 DEFAULT_PER_MINUTE = 600
 MAX_PER_MINUTE = 1_000_000
 MAX_NAME_LENGTH = 64

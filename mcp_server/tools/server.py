@@ -48,7 +48,10 @@ class ToolServer(MCPServer[None]):
     """Serves the owner, who is the caller over stdio."""
 
     def __init__(
-        self, engine: Callable[[], Awaitable["Engine"]], status: Callable[[], Awaitable[Result]]
+        self,
+        engine: Callable[[], Awaitable["Engine"]],
+        status: Callable[[], Awaitable[Result]],
+        record: Callable[[str], None] | None = None,
     ) -> None:
         # These log URLs, headers and tool errors, all of which hold callers' data.
         for library in ("mcp", "uvicorn", "httpx", "httpcore"):
@@ -64,6 +67,7 @@ class ToolServer(MCPServer[None]):
         )
         self._engine = engine
         self._status = status
+        self._record = record
         self._spellings: dict[str, dict[str, str]] = {}
         for tool, title in TITLES.items():
             hints = ToolAnnotations(read_only_hint=True, open_world_hint=tool.__name__ != "service_status")
@@ -78,6 +82,8 @@ class ToolServer(MCPServer[None]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        if self._record:
+            self._record(name)
         return await self.call_as(OWNER, name, arguments, context)
 
     async def call_as(

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from feeds.errors import UserError
 from mcp_server.console.pages.overview import usage_values
 from mcp_server.console.visit import Page, Visit, message, redirect
-from mcp_server.keys import ANONYMOUS, DEFAULT_PER_MINUTE, TOOLS
+from mcp_server.keys import DEFAULT_PER_MINUTE, KEYLESS, TOOLS
 from mcp_server.store.keys import NoSuchKey, pick
 
 PATH = "/admin/keys"
@@ -19,7 +19,8 @@ def show(visit: Visit, **created: object) -> Response:
     return visit.render(
         "keys.html",
         keys=keys,
-        totals=services.usage.totals([ANONYMOUS, *(key.id for key in keys.rows)]),
+        totals=services.usage.totals([*KEYLESS, *(key.id for key in keys.rows)]),
+        keyless=KEYLESS,
         groups=services.editor.choices().groups,
         tools=TOOLS,
         default_rate=DEFAULT_PER_MINUTE,
@@ -45,12 +46,14 @@ def create(visit: Visit) -> Response:
 def show_one(visit: Visit) -> Response:
     services, key_id = visit.services, visit.request.path_params["id"]
     try:
-        key = None if key_id == ANONYMOUS else pick(services.editor.keys.all(), key_id)
+        key = None if key_id in KEYLESS else pick(services.editor.keys.all(), key_id)
     except NoSuchKey:
         return message(visit, 404, "No such key", "It may have been deleted.")
-    key_id = key.id if key else ANONYMOUS
+    key_id = key.id if key else key_id
     values = usage_values(visit, key_id)
-    return visit.render("key.html", key=key, recent=services.usage.recent(key_id), **values)
+    return visit.render(
+        "key.html", key=key, key_id=key_id, keyless=KEYLESS, recent=services.usage.recent(key_id), **values
+    )
 
 
 def change(visit: Visit) -> Response:
