@@ -118,7 +118,7 @@ async def test_only_strong_signals_change_the_verdict(engine, text, verdict):
         "open \\\\{}\\share\\a.exe",
         '<div style="background:url(//{}/a)">',
         '<img srcset="/a 1x, //{}/a 2x">',
-        '<object data="//{}/a">',
+        '<param value="//{}/a">',
         "<style>a {{ background: url(//{}/a) }}</style>",
     ],
 )
