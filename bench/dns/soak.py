@@ -7,10 +7,12 @@ import time
 
 from bench.dns import load, servers, work
 from bench.dns.world import cached_names
+from tests.node import wait_until
 
 MINUTES = 20
-RELOADS_A_MINUTE = 3
+RELOADS_A_MINUTE = 2
 PER_SECOND = 2000
+PROCESSES = 3  # The supervisor, a worker and the front.
 ADDRESS_SPACE_BYTES = 2 << 30
 
 
@@ -24,7 +26,7 @@ def measure(world):
         work.warm(world, server)
         for pid in server.pids():
             resource.prlimit(pid, resource.RLIMIT_AS, (ADDRESS_SPACE_BYTES, ADDRESS_SPACE_BYTES))
-        answered = lost = 0
+        answered = 0
         for minute in range(1, MINUTES + 1):
             share = PER_SECOND * 60 // 4
             names = generator.choices(cached_names(), k=2 * share) + generator.choices(world.listed, k=share)
@@ -40,6 +42,8 @@ def measure(world):
             outcome = load.finish_dnsperf(started)
             answered += outcome.rcodes.get("NOERROR", 0) + outcome.rcodes.get("NXDOMAIN", 0)
             lost = minute * len(names) - answered
+            # Sampled once the compiling child has gone.
+            wait_until(lambda: len(server.pids()) == PROCESSES, 300)
             reloads = (world.folder / f"{server.name}.log").read_text().count("reloaded")
             cells = (minute, answered, lost, reloads, round(server.megabytes()), server.descriptors())
             print(f"| {' | '.join(f'{cell:,}' for cell in cells)} |", flush=True)
