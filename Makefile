@@ -11,7 +11,7 @@ demo: .venv/installed
 	.venv/bin/python -m tests.demo
 
 test: .venv/installed
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check
