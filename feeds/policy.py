@@ -16,7 +16,7 @@ from feeds.index.saved_index import SavedIndex
 from feeds.matching.precedence import Listed
 from feeds.matching.table import Table, operator_table
 from feeds.names import normalise
-from feeds.saved import SavedFeed
+from feeds.saved import SavedFeed, feed_id
 from feeds.schedule import Schedule
 from feeds.settings import FeedSettings, FilterSettings, GroupSettings
 
@@ -104,6 +104,11 @@ class Policy:
     @property
     def is_damaged(self) -> bool:
         return any(map(self._index.is_damaged, self._feeds))
+
+    def lost_since(self, earlier: "Policy") -> list[str]:
+        """The feeds that both ask for, and that were in force then but are not now."""
+        held = {feed_id(feed) for feed in earlier._feeds if earlier._index.holds(feed)}
+        return [feed.name for feed in self._feeds if feed_id(feed) in held and not self._index.holds(feed)]
 
     @cached_property
     def missing_threat_feeds(self) -> list[str]:

@@ -21,15 +21,6 @@ def publish(base: Settings, run_dir: Path) -> Settings:
     return settings
 
 
-def publish_again(base: Settings, run_dir: Path) -> None:
-    from feeds.index.manifest import read_manifest
-
-    settings = publish(base, run_dir)
-    # Workers still have a deleted index mapped. They must not trade it for none.
-    if not read_manifest(settings.state_dir):
-        _bring_lists_up_to_date(settings)
-
-
 def _checked_records(settings: Settings, last_good_hosts: Path) -> list[LocalRecord]:
     """A hosts file that has broken since it was read must not hold back new rules."""
     from lookfirst.checks import check_settings
@@ -49,7 +40,6 @@ def _checked_records(settings: Settings, last_good_hosts: Path) -> list[LocalRec
 
 
 def prepare_first_start(base: Settings, run_dir: Path) -> None:
-
     settings = publish(base, run_dir)
     if settings.database.url:
         import subprocess

@@ -122,6 +122,8 @@ class Supervisor:
             except UserError as error:
                 say(f"{error}; {KEPT}")
             else:
+                if candidate.feeds != self._settings.feeds and self._refreshing is not None:
+                    self._refreshing.send(signal.SIGTERM)  # It would compile the old feeds over the new.
                 check = partial(jobs.check_and_compile, candidate, self._settings)
                 self._checking = (Child("check", check), candidate)
 
@@ -144,7 +146,7 @@ class Supervisor:
         if self._publish_at is not None and time.monotonic() >= self._publish_at:
             self._seen, self._publish_at = stamps, None
             self._publishing = (
-                Child("publish", partial(jobs.publish_again, self._settings, self._run_dir)),
+                Child("publish", partial(jobs.publish, self._settings, self._run_dir)),
                 self._settings,
             )
 

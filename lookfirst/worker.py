@@ -128,6 +128,9 @@ class Worker:
             on_ready()
 
     def _apply(self, settings: Settings, rules: Rules) -> None:
+        # We still have a deleted index mapped. The rebuilt one will bring another reload.
+        if lost := rules.policy.lost_since(self._service.rules.policy):
+            raise UserError(f"the saved index has lost {', '.join(lost)}")
         loop = asyncio.get_running_loop()
         if _resolution(settings) != _resolution(self._settings):
             old, self._resolver = self._resolver, resolver_for(settings)

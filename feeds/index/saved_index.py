@@ -42,9 +42,12 @@ class SavedIndex:
     def is_compiled(self, feed: FeedSettings) -> bool:
         return feed_id(feed) in self._homes
 
+    def holds(self, feed: FeedSettings) -> bool:
+        return self._homes.get(feed_id(feed)) in self._mapped
+
     def is_damaged(self, feed: FeedSettings) -> bool:
         """As far as is known: a segment that nothing has needed has not been checked."""
-        return self.is_compiled(feed) and self._homes[feed_id(feed)] not in self._mapped
+        return self.is_compiled(feed) and not self.holds(feed)
 
     def tally(self, feed: FeedSettings) -> dict[str, Any]:
         name = self._homes.get(feed_id(feed))

@@ -252,5 +252,5 @@ def test_an_index_deleted_while_in_use_is_rebuilt_with_no_gap(listed):
         wait_until(lambda: len(node.children()) == 1)
         shutil.rmtree((node.state_dir / "index").rename(listed / "gone"))
         wait_until((node.state_dir / "index" / "manifest.json").exists)
-        assert node.reload()
+        wait_until(node.reload)
     assert list(outcomes) == ["NXDOMAIN"]
