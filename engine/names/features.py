@@ -10,7 +10,7 @@ from engine.names.reading import Name
 
 SLOTS = 500_009
 
-_GRAM_SIZES = range(1, 6)
+GRAM_SIZES = range(1, 6)
 
 _KINDS = str.maketrans("aeiouybcdfghjklmnpqrstvwxz0123456789", "v" * 6 + "c" * 20 + "0" * 10)
 _TOKENS = re.compile(r"[a-z]+|\d+")
@@ -29,7 +29,7 @@ class Features(NamedTuple):
 
 @lru_cache(maxsize=128)
 def gram_slices(length: int) -> list[slice]:
-    return [slice(start, start + size) for size in _GRAM_SIZES for start in range(length - size + 1)]
+    return [slice(start, start + size) for size in GRAM_SIZES for start in range(length - size + 1)]
 
 
 def features(name: Name, brand: Finding | None) -> Features:

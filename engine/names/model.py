@@ -11,10 +11,12 @@ from typing import cast
 from engine.findings import Finding
 from engine.names.features import Features, features, gram_slices
 from engine.names.parts import DATA
+from engine.names.randomness import Judge
 from engine.names.reading import Name
 
 PHISHING_FILE = DATA / "phishing.bin"
 GENERATED_FILE = DATA / "generated.bin"
+JUDGE_FILE = DATA / "randomness.bin"
 UNITS_PER_LOGIT = 36
 
 _THRESHOLD = struct.Struct("<i")
@@ -49,12 +51,22 @@ def _classifiers() -> tuple[Classifier, Classifier]:
     )
 
 
+@cache
+def _judge() -> Judge:
+    return Judge(JUDGE_FILE.read_bytes())
+
+
+def _looks_generated(seen: Features, screen: Classifier) -> bool:
+    """The linear model clears most names, and only the rest pay for the network."""
+    return screen.margin(seen.slots) > 0 and _judge().margin(seen, screen.contributions(seen.slots)) > 0
+
+
 def model_findings(name: Name, brand: Finding | None, *, by_hand: bool) -> Iterator[Finding]:
     """`by_hand`: people usually choose the names under this suffix, so a generated one stands out."""
     phishing, generated = _classifiers()
     seen = features(name, brand)
     # The classifier knows nothing of other alphabets, or of words with their accents taken off.
-    if by_hand and name.shown[-1].isascii() and generated.margin(seen.slots) > 0:
+    if by_hand and name.shown[-1].isascii() and _looks_generated(seen, generated):
         yield Finding("generated_name", 30, f"{name.shown[-1]!r} looks machine-generated, not made of words")
     elif phishing.margin(seen.slots) > 0:
         causes = _causes(name, seen, phishing.contributions(seen.slots))

@@ -11,15 +11,18 @@ from engine.names import fingerprints
 from engine.names.brands import built_in_brands
 from engine.names.features import Features, features
 from engine.names.lookalikes import Lookalikes
-from engine.names.model import GENERATED_FILE, PHISHING_FILE, Classifier
+from engine.names.model import GENERATED_FILE, JUDGE_FILE, PHISHING_FILE
 from engine.names.parts import registrable, split
 from engine.names.reading import read_name
 from training.names import corpus, generators
-from training.names.fit import Examples, fit, tabulate
+from training.names.fit import calibrated, fit, tabulate
+from training.names.network import train_judge
 
 # Each classifier's share of false alarms, set on long-tail sites that it was not fitted to.
 _PHISHING_FALSE_ALARMS = 0.0010
-_GENERATED_FALSE_ALARMS = 0.0027
+_GENERATED_FALSE_ALARMS = 0.0025
+# The share of those sites that the linear model passes on to the network.
+_SECOND_OPINIONS = 0.08
 _MIN_OWNERS_OF_A_WORD = 2
 
 
@@ -52,7 +55,7 @@ def made_up_names(real: dict[str, list[str]]) -> dict[str, list[str]]:
         "services": [f"{generators.service_subdomain(rng)}.{rng.choice(known)}" for _ in range(30_000)]
         + [generators.service_name(rng, rng.choice(words)) for _ in range(10_000)]
         + [generators.cloud_name(rng, rng.choice(words)) for _ in range(10_000)],
-        "generated": [generators.generated_name(rng, suffixes) for _ in range(600_000)],
+        "generated": [generators.generated_name(rng, suffixes) for _ in range(720_000)],
     }
 
 
@@ -78,19 +81,20 @@ def main() -> None:
     examples = {source: tabulate(seen(hosts)) for source, hosts in (names | made_up_names(names)).items()}
     importance = {"popular": 1, "tail": 1, "blogs": 2, "owners": 1, "moved": 0.6, "services": 1}
     benign = [(examples[source], False, weight) for source, weight in importance.items()]
-    judged = [host for host in corpus.only("calibrate", sources["tail"]) if not split(host).vetted]
-    held_out = [row.slots for row in seen(judged)]
+    held_out = list(
+        seen([host for host in corpus.only("calibrate", sources["tail"]) if not split(host).vetted])
+    )
 
-    def train(path: Path, bad: list[tuple[Examples, bool, float]], rate: float, false_alarms: float) -> None:
-        weights = fit(benign + bad, rate=rate)
-        scores = sorted(map(Classifier(0, weights).margin, held_out), reverse=True)
-        path.write_bytes(Classifier(scores[int(false_alarms * len(scores))], weights).to_bytes())
-        print(f"{path.name}: {path.stat().st_size:,} bytes")
-
-    phishing = [(examples["validin"], True, 0.5), (examples["polkadot"], True, 1.5)]
-    train(PHISHING_FILE, phishing, 0.07, _PHISHING_FALSE_ALARMS)
-    generated = [(examples["generated"], True, 0.7)]
-    train(GENERATED_FILE, generated, 0.1, _GENERATED_FALSE_ALARMS)
+    phishing = [*benign, (examples["validin"], True, 0.5), (examples["polkadot"], True, 1.5)]
+    generated = [*benign, (examples["generated"], True, 0.7)]
+    screen = calibrated(fit(generated, rate=0.1), held_out, _SECOND_OPINIONS)
+    for path, data in (
+        (PHISHING_FILE, calibrated(fit(phishing, rate=0.07), held_out, _PHISHING_FALSE_ALARMS).to_bytes()),
+        (GENERATED_FILE, screen.to_bytes()),
+        (JUDGE_FILE, train_judge(generated, screen, held_out, _GENERATED_FALSE_ALARMS, screen_rate=0.1)),
+    ):
+        path.write_bytes(data)
+        print(f"{path.name}: {len(data):,} bytes")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """Logistic regression on hashed features, by Adagrad."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.names.features import SLOTS, Features
-from engine.names.model import UNITS_PER_LOGIT
+from engine.names.model import UNITS_PER_LOGIT, Classifier
 
 _BATCH = 512
 _EPOCHS = 3
@@ -20,14 +21,32 @@ class Examples(NamedTuple):
 
     slots: NDArray[Any]
     lengths: NDArray[Any]
+    texts: list[str]
+
+    def where(self, chosen: NDArray[Any]) -> "Examples":
+        texts = list(compress(self.texts, chosen))
+        return Examples(self.slots[np.repeat(chosen, self.lengths)], self.lengths[chosen], texts)
+
+    def rows(self) -> Iterator[Features]:
+        """The rows again, without their traits' names."""
+        for text, end, length in zip(self.texts, np.cumsum(self.lengths), self.lengths, strict=True):
+            yield Features(text, [], self.slots[end - length : end].tolist())
 
 
 def tabulate(rows: Iterable[Features]) -> Examples:
-    slots, lengths = array("I"), []
+    slots, lengths, texts = array("I"), [], []
     for row in rows:
         slots.extend(row.slots)
         lengths.append(len(row.slots))
-    return Examples(np.frombuffer(slots, np.uint32), np.array(lengths))
+        texts.append(row.text)
+    return Examples(np.frombuffer(slots, np.uint32), np.array(lengths), texts)
+
+
+def calibrated(weights: bytes, benign: list[Features], share: float) -> Classifier:
+    """The classifier with these weights that flags this share of the benign names."""
+    unshifted = Classifier(0, weights)
+    scores = sorted((unshifted.margin(row.slots) for row in benign), reverse=True)
+    return Classifier(scores[int(share * len(scores))], weights)
 
 
 def fit(groups: list[tuple[Examples, bool, float]], *, rate: float) -> bytes:
@@ -56,10 +75,6 @@ def fit(groups: list[tuple[Examples, bool, float]], *, rate: float) -> bytes:
             gradient = ((1 / (1 + np.exp(-logit)) - labels[batch]) * importance[batch])[row]
             np.add.at(squares, slot, gradient**2)
             np.add.at(weights, slot, -rate * gradient / np.sqrt(squares[slot]))
-    return (
-        (np.mean([*snapshots, weights], axis=0) * UNITS_PER_LOGIT)
-        .round()
-        .clip(-127, 127)
-        .astype(np.int8)
-        .tobytes()
+    return bytes(
+        (np.mean([*snapshots, weights], axis=0) * UNITS_PER_LOGIT).round().clip(-127, 127).astype(np.int8)
     )

@@ -9,6 +9,8 @@ from string import ascii_lowercase, digits
 
 _VOWELS = "aeiou"
 _CONSONANTS = "".join(letter for letter in ascii_lowercase if letter not in _VOWELS)
+_ONSETS = [*_CONSONANTS, *"bl br ch cl cr dr fl fr gl gr kr ph pl pr qu sc sh sk sl sn sp st th tr".split()]
+_NUCLEI = [*_VOWELS * 3, *"y ai au ea ee ei ia ie io oa oo ou ue".split()]
 _CHEAP_SUFFIXES = (
     "com com com com net net org info biz ru cc top xyz eu in pw su me co tk online ddns.net".split()
 )
@@ -57,12 +59,36 @@ def _pronounceable(rng: random.Random) -> str:
     return label
 
 
-_KINDS = (_letters, _uneven_letters, _letters_and_digits, _hexadecimal, _pronounceable)
-_SHARES = (50, 8, 14, 8, 20)
+def _syllables(rng: random.Random) -> str:
+    closed = rng.choice((0, 0.3, 0.6))
+    return "".join(
+        rng.choice(_ONSETS) + rng.choice(_NUCLEI) + (rng.choice(_CONSONANTS) if rng.random() < closed else "")
+        for _ in range(rng.randint(3, 6))
+    )
+
+
+def _vowel_rich(rng: random.Random) -> str:
+    return "".join(rng.choices(ascii_lowercase + _VOWELS * rng.randint(1, 3), k=_length(rng)))
+
+
+def _numbered(rng: random.Random) -> str:
+    return rng.choice((_letters, _pronounceable))(rng) + str(rng.randrange(10 ** rng.randint(1, 4)))
+
+
+_SHARES = {
+    _letters: 50,
+    _uneven_letters: 8,
+    _letters_and_digits: 14,
+    _hexadecimal: 8,
+    _pronounceable: 20,
+    _syllables: 8,
+    _vowel_rich: 10,
+    _numbered: 2,
+}
 
 
 def generated_name(rng: random.Random, ordinary_suffixes: Sequence[str]) -> str:
-    label = rng.choices(_KINDS, _SHARES)[0](rng)
+    label = rng.choices(list(_SHARES), list(_SHARES.values()))[0](rng)
     suffix = rng.choice(_CHEAP_SUFFIXES if rng.random() < 0.7 else ordinary_suffixes)
     return f"{service_subdomain(rng)}.{label}.{suffix}" if rng.random() < 0.02 else f"{label}.{suffix}"
 
