@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import struct
 import sys
 import time
 import traceback
@@ -14,6 +15,8 @@ from lookfirst.log import say
 HANDLED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD)
 _PR_SET_PDEATHSIG = 1
 _PR_SET_NAME = 15
+_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
+_SLICE_NANOSECONDS = 100_000
 
 
 class Child:
@@ -80,3 +83,18 @@ def run_module(module: str, *arguments: str) -> None:
 def yield_to_workers() -> None:
     """Take about a tenth of a contested processor. Idle priority could put a reload off for ever."""
     os.nice(10)
+
+
+def wake_promptly() -> None:
+    """Ask for a short time slice. Since Linux 6.12 that lets a query preempt a busy neighbour at once."""
+    number = _SCHED_SETATTR.get(os.uname().machine)
+    if (
+        sys.platform == "linux"
+        and number
+        and sys.maxsize > 1 << 32
+        and os.sched_getscheduler(0) == os.SCHED_OTHER
+    ):
+        import ctypes
+
+        attributes = struct.pack("IIQiIQQQ", 48, os.SCHED_OTHER, 0, os.nice(0), 0, _SLICE_NANOSECONDS, 0, 0)
+        ctypes.CDLL(None).syscall(number, 0, attributes, 0)

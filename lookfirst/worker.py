@@ -18,6 +18,7 @@ from feeds.errors import UserError
 from feeds.names import to_wire
 from lookfirst import snapshot
 from lookfirst.assembly import resolver_for, rules_for
+from lookfirst.children import wake_promptly
 from lookfirst.lists import saved_policy
 from lookfirst.log import say
 from lookfirst.ports import endpoints
@@ -35,13 +36,14 @@ from resolver.wire import codes
 READY_RECORD = (to_wire("ready.lookfirst.test"), codes.A, 0, b"\x7f\0\0\1")
 FINISH_SECONDS = 3.0
 CLOCK_JUMP_SECONDS = 60
-# The query path makes no cycles, so collections are seldom needed, and each one delays answers.
-COLLECT_AFTER_OBJECTS = 20_000
+# Young collections stay short. A full one walks the whole cache, so it is made rare.
+COLLECTION_THRESHOLDS = (1000, 1, 200)
 
 
 def main(run_dir: Path, number: int, secret: bytes, on_ready: Callable[[], object]) -> None:
     # A reload that is asked for while we start waits until we can hear it.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    wake_promptly()
     uvloop.run(Worker(run_dir, number, secret).run(on_ready))
 
 
@@ -80,7 +82,7 @@ class Worker:
         reloads = loop.create_task(self._follow_reloads(on_ready))
         self._tick()
         gc.freeze()
-        gc.set_threshold(COLLECT_AFTER_OBJECTS)
+        gc.set_threshold(*COLLECTION_THRESHOLDS)
         on_ready()
 
         # SIGUSR2 means that other workers have taken over, so the node as a whole stays ready.
