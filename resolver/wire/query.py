@@ -31,8 +31,6 @@ _read_opt: Final = struct.Struct("!BHHBBHH").unpack_from
 class Form:
     """Everything in a query but its ID and its name."""
 
-    __slots__ = ("bits", "cookie", "edns", "key_suffix", "padded", "rcode", "rtype", "udp_bytes", "unusual")
-
     def __init__(self, flags: int, rcode: int = codes.NOERROR) -> None:
         self.bits = flags & (codes.OPCODE | codes.RD | codes.CD) | (WANTS_AD if flags & codes.AD else 0)
         self.rcode = codes.NOTIMP if flags & codes.OPCODE else rcode
@@ -44,6 +42,9 @@ class Form:
         self.cookie = b""
         self.padded = False
         self.unusual = False  # The reply needs options of its own.
+        # The header of the last reply, which the next one with the same shape can use again.
+        self.shape = -1
+        self.head = b""
 
 
 def key_suffix(rtype: int, checking_disabled: bool) -> bytes:

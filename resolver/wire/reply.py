@@ -12,7 +12,6 @@ from resolver.wire.records import RecordWriter
 REPLY_BLOCK_BYTES: Final = 468  # RFC 8467 4.1
 MAX_EDE_TEXT_BYTES: Final = 200
 _OPT_HEAD_BYTES: Final = 9
-_MAX_HEADS: Final = 4096
 _PROOF_TYPES: Final = (codes.NSEC, codes.NSEC3, codes.DS)
 
 _pack_head: Final = struct.Struct("!5H").pack
@@ -105,9 +104,6 @@ def render(
     return body
 
 
-_heads: Final[dict[int, bytes]] = {}
-
-
 def _head(shape: int, questions: int) -> bytes:
     flags = shape & 0xFFFF & ~WANTS_AD | codes.QR | codes.RA
     if not shape & WANTS_AD:
@@ -117,13 +113,10 @@ def _head(shape: int, questions: int) -> bytes:
 
 def assemble(packet: bytes, end: int, form: Form, body: Body) -> bytes:
     """The reply to `packet`, whose name ends at `end`."""
-    shape = body.shape | form.bits
-    head = _heads.get(shape)
-    if head is None:
-        if len(_heads) >= _MAX_HEADS:
-            _heads.clear()
-        head = _heads[shape] = _head(shape, 1)
-    return b"".join((packet[:2], head, packet[12 : end + 4], body.records, body.opts[form.edns]))
+    if form.shape != body.shape:
+        form.shape = body.shape
+        form.head = _head(body.shape | form.bits, 1)
+    return b"".join((packet[:2], form.head, packet[12 : end + 4], body.records, body.opts[form.edns]))
 
 
 def header_only(packet: bytes, rcode: int) -> bytes:
