@@ -20,7 +20,7 @@ lint: .venv/installed
 	.venv/bin/lint-imports
 
 bench: build/venv/installed .venv/installed
-	.venv/bin/python -m bench.dns --python build/venv/bin/python
+	.venv/bin/python -m bench.dns --python build/venv/bin/python --chart build/speed.svg
 	.venv/bin/python -m bench.recursion
 
 # The product as users install it, compiled if there is a C compiler.

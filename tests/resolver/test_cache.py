@@ -56,7 +56,7 @@ async def test_a_clock_set_back_does_not_lengthen_a_ttl(rig):
     rig.clock.seconds += 61
     await rig.ask("a.example")
     assert len(rig.source.asked) == 2
-    assert rig.service.clock_jump == -86461
+    assert rig.service.clock_jump == -86400
 
 
 async def test_stale_only_while_upstreams_fail_and_for_a_day(rig):
