@@ -3,8 +3,8 @@
 import math
 from html import escape
 
-ROW, LABELS, DOUBLING, WIDTH = 26, 290, 120, 760
-PARITY = LABELS + DOUBLING + 40
+ROW, LABELS, DOUBLING, WIDTH = 26, 310, 60, 800
+PARITY = LABELS + 3 * DOUBLING
 
 
 def draw(ratios):

@@ -45,9 +45,11 @@ def at_half_load(world):
             rounds[server.name].append(
                 _percentiles(work.mix(world, server, number, per_second=rate).latencies)
             )
-        for name, taken in rounds.items():
-            p50, p99 = map(statistics.median, zip(*taken, strict=True))
-            print(f"| {name} | {peaks[name]:,.0f} | {p50:.0f} | {p99:.0f} |", flush=True)
+    tails = {}
+    for name, taken in rounds.items():
+        p50, tails[name] = map(statistics.median, zip(*taken, strict=True))
+        print(f"| {name} | {peaks[name]:,.0f} | {p50:.0f} | {tails[name]:.0f} |", flush=True)
+    return {"Realistic mix, p99 latency (vs Unbound)": tails[theirs.name] / tails[ours.name]}
 
 
 def _probe(server):
