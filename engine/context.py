@@ -7,9 +7,8 @@ from engine.lookup import Lookup
 from engine.settings import McpSettings, WebSettings
 
 if TYPE_CHECKING:
-    from feeds.policy import Policy
-
     from engine.http.client import GuardedClient
+    from feeds.policy import Policy
 
 Part = TypeVar("Part")
 

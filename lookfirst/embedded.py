@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from feeds.policy import Policy
-
 from engine.lookup import OWNER, Caller, ResolverUnavailable
+from feeds.policy import Policy
 from feeds.settings import FilterSettings
 from lookfirst.assembly import resolver_for, rules_for
 from lookfirst.lists import saved_policy

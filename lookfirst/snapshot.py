@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from feeds.store import write_atomically
-
 from lookfirst.schema import from_mapping, to_mapping
 from lookfirst.settings import Settings
 from resolver.policy.local import LocalRecord

@@ -5,12 +5,11 @@ import inspect
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from feeds.compile import compile_index
-from feeds.policy import Policy
-
 from engine.context import Engine
 from engine.lookup import DnsAnswer, DnsRecord
 from engine.settings import McpSettings, WebSettings
+from feeds.compile import compile_index
+from feeds.policy import Policy
 from feeds.settings import FeedSettings, FilterSettings
 
 

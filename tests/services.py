@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from feeds.policy import Policy
-
 from feeds.settings import FilterSettings
 from resolver.policy.local import LocalNames
 from resolver.policy.rules import Rules

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from feeds.policy import Policy
-
 from feeds.settings import FilterSettings, GroupSettings
 from resolver.policy.admission import Admission, Standing
 from resolver.policy.local import LocalNames
