@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 
 from feeds.errors import UserError
-from lookfirst.log import say
+from feeds.log import say
 
 HANDLED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD)
 _PR_SET_PDEATHSIG = 1
@@ -24,7 +24,6 @@ class Child:
         self.name = name
         self.started = time.monotonic()
         self.status: int | None = None
-        sys.stdout.flush()
         # Held back until the child has dropped our handlers, which would swallow them.
         signal.pthread_sigmask(signal.SIG_BLOCK, HANDLED_SIGNALS)
         self.pid = os.fork()

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from feeds.log import say
 from lookfirst.children import Child, run_module
-from lookfirst.log import say
 from lookfirst.run_dir import worker_socket
 from lookfirst.settings import Settings
 

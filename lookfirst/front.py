@@ -16,10 +16,10 @@ import uvloop
 from engine.context import Engine
 from feeds.addresses import unpack
 from feeds.errors import UserError
+from feeds.log import say
 from lookfirst import snapshot
 from lookfirst.console import build_console
 from lookfirst.control import Control
-from lookfirst.log import say
 from lookfirst.monitoring import build_monitor, feed_reports, workers_lookup
 from lookfirst.settings import Settings
 from lookfirst.wiring import open_engine

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from feeds.errors import ConfigError, UserError
+from feeds.log import say
 from feeds.saved import SavedFeed, downloads_due, feed_id
 from feeds.store import write_atomically
 from lookfirst import snapshot
 from lookfirst.children import yield_to_workers
-from lookfirst.log import say
 from lookfirst.overlay import apply_overlay
 from lookfirst.settings import Settings
 from resolver.policy.local import LocalRecord

@@ -1,12 +1,12 @@
 """Adds what was entered in the console or on the command line to the settings. The file always wins."""
 
-import sys
 from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from feeds.catalogue import CATALOGUE
 from feeds.errors import UserError
+from feeds.log import say
 from feeds.settings import DEFAULT_FEEDS, FeedSettings, FilterSettings, GroupSettings
 from mcp_server.store.entries import EVERYONE, Entries, Feed, Group, Pause, Record, Rule
 from mcp_server.store.mirror import DEFAULT_DATABASE, MISSING, DamagedMirror, overlay_path, read_mirror
@@ -115,5 +115,5 @@ def _recover(settings: "Settings", damage: str) -> Entries:
             entries, outcome = error.entries, "the rules were read from the database"
         except UserError as error:
             outcome += f": {error}"
-    print(f"lookfirst: {damage}; {outcome}", file=sys.stderr)
+    say(f"{damage}; {outcome}")
     return entries

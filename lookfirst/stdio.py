@@ -10,9 +10,9 @@ from asyncio.subprocess import DEVNULL
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
+from feeds.log import say
 from feeds.store import stamp
 from lookfirst.commands.common import settings_for
-from lookfirst.log import say
 from lookfirst.overlay import overlay_path
 from lookfirst.settings import Settings
 from mcp_server.store.stdio_usage import StdioUsage

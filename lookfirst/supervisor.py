@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import partial
 
 from feeds.errors import ConfigError, UserError
+from feeds.log import say
 from lookfirst import jobs, ports, run_dir
 from lookfirst.changes import stamps_of
 from lookfirst.children import HANDLED_SIGNALS, Child
 from lookfirst.crew import Crew
-from lookfirst.log import say
 from lookfirst.settings import Settings
 
 POLL_SECONDS = 0.1

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from feeds.errors import UserError
+from feeds.log import say
 from lookfirst import snapshot
 from mcp_server.store.database import CONNECT_SECONDS, Database
 from mcp_server.store.rules import RuleStore
@@ -32,7 +33,7 @@ if __name__ == "__main__":
     try:
         asyncio.run(follow(Path(sys.argv[1]), once="--once" in sys.argv[2:]))
     except UserError as error:
-        print(f"lookfirst: {error}", file=sys.stderr, flush=True)
+        say(str(error))
         os._exit(2)
     except KeyboardInterrupt:
         pass

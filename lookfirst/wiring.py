@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from engine.context import Engine
 from engine.lookup import Caller, DnsAnswer, Lookup
 from feeds.errors import UserError
+from feeds.log import say
 from feeds.names import normalise, to_wire
 from feeds.policy import Policy
 from lookfirst.changes import stamps_of
 from lookfirst.lists import current_policy, saved_policy
-from lookfirst.log import say
 from lookfirst.settings import Settings
 
 if TYPE_CHECKING:

@@ -15,12 +15,12 @@ import uvloop
 
 from feeds import faults
 from feeds.errors import UserError
+from feeds.log import say
 from feeds.names import to_wire
 from lookfirst import snapshot
 from lookfirst.assembly import resolver_for, rules_for
 from lookfirst.children import wake_promptly
 from lookfirst.lists import saved_policy
-from lookfirst.log import say
 from lookfirst.ports import endpoints
 from lookfirst.run_dir import worker_socket
 from lookfirst.settings import Settings

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from feeds.errors import UserError
+from feeds.log import announce
 from lookfirst.commands.common import add_common
 from lookfirst.settings import Settings, load_settings
 from resolver.listeners.endpoints import parse_endpoint
@@ -22,10 +23,10 @@ def run(args: Namespace) -> int:
         raise UserError("serve cannot answer queries with --offline; to stop downloads, use feeds on disk")
     from lookfirst.supervisor import Supervisor
 
-    return Supervisor(partial(load_settings, args.config)).run(partial(_announce, args.json))
+    return Supervisor(partial(load_settings, args.config)).run(partial(_show_banner, args.json))
 
 
-def _announce(as_json: bool, settings: Settings) -> None:
+def _show_banner(as_json: bool, settings: Settings) -> None:
     listen = settings.listen
     addresses = {
         "DNS": list(listen.dns),
@@ -36,7 +37,7 @@ def _announce(as_json: bool, settings: Settings) -> None:
         "Console": [url.rstrip("/") + "/admin" for url in listen.web],
     }
     if as_json:
-        print(json.dumps({label.lower(): found for label, found in addresses.items()}), flush=True)
+        announce(json.dumps({label.lower(): found for label, found in addresses.items()}))
         return
     lines = [
         "lookfirst is serving",
@@ -46,4 +47,4 @@ def _announce(as_json: bool, settings: Settings) -> None:
         host, port = parse_endpoint(listen.dns[0], 53)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         lines.append(f"Try: dig @{host} -p {port} blocked.lookfirst.test")
-    print("\n".join(lines), flush=True)
+    announce("\n".join(lines))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib.resources import files
@@ -13,6 +12,7 @@ from starlette.routing import Route
 
 from feeds.errors import UserError
 from feeds.faults import report
+from feeds.log import announce, say
 from mcp_server.console.api import api_routes
 from mcp_server.console.pages import feeds, groups, keys, live, login, overview, records, rules, why
 from mcp_server.console.services import Services
@@ -111,7 +111,7 @@ class Console:
             services.editor.rules.pull()
         except NotInForce as error:
             if not services.sync_problem:
-                print(f"lookfirst: {error}", file=sys.stderr, flush=True)
+                say(str(error))
             services.sync_problem = str(error)
         else:
             services.sync_problem = ""
@@ -122,7 +122,7 @@ class Console:
             admin.require_password(password)
         elif token := admin.new_setup_token():
             link = setup_link(self._address, token)
-            print(f"Choose the console's password at this link, which works once:\n  {link}", flush=True)
+            announce(f"Choose the console's password at this link, which works once:\n  {link}")
         self._login_prepared = True
 
     async def _sample(self) -> None:

@@ -1,12 +1,12 @@
 """The last day of this node's DNS counters, by the minute. They hold no name and no client."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from feeds.log import say
 from feeds.store import write_atomically
 
 FORMAT = 1
@@ -51,7 +51,7 @@ class History:
         except FileNotFoundError:
             pass
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            print(f"lookfirst: {self._path} is damaged; the charts start afresh", file=sys.stderr)
+            say(f"{self._path} is damaged; the charts start afresh")
 
     def save(self) -> None:
         totals = self._previous or Counter()
@@ -59,7 +59,7 @@ class History:
         try:
             write_atomically(self._path, json.dumps(document).encode())
         except OSError as error:
-            print(f"lookfirst: cannot save {self._path}: {error.strerror}", file=sys.stderr)
+            say(f"cannot save {self._path}: {error.strerror}")
 
 
 def _counts(saved: Mapping[str, Any]) -> Counter[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from feeds.errors import UserError
+from feeds.log import say
 from mcp_server.keys import Key, StoreUnavailable, digest_of
 from mcp_server.store.database import Database
 from mcp_server.store.keys import KeyStore
@@ -34,12 +34,12 @@ class Outage:
 
     def begin(self, error: UserError) -> None:
         if not self.active:
-            print(f"lookfirst: {error}. The saved rules stay in force.", file=sys.stderr, flush=True)
+            say(f"{error}. The saved rules stay in force.")
         self.active = True
 
     def end(self) -> None:
         if self.active:
-            print("lookfirst: the database is back.", file=sys.stderr, flush=True)
+            say("the database is back.")
         self.active = False
 
 

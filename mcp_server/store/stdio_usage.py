@@ -1,7 +1,6 @@
 """Records calls over stdio, if there is a database. A thread loads and writes it, so no call waits."""
 
 import contextlib
-import sys
 import threading
 import time
 from collections import deque
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from feeds.errors import UserError
 from feeds.faults import report
+from feeds.log import say
 from mcp_server.keys import STDIO, TOOLS
 from mcp_server.settings import DatabaseSettings
 from mcp_server.store.mirror import DEFAULT_DATABASE
@@ -83,4 +83,4 @@ class StdioUsage:
 
 def _complain(error: Exception) -> None:
     with contextlib.suppress(OSError):
-        print(f"lookfirst: calls are not being recorded: {error}", file=sys.stderr, flush=True)
+        say(f"calls are not being recorded: {error}")

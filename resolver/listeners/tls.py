@@ -5,13 +5,13 @@ counts towards the limits on connections.
 """
 
 import ssl
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
 from feeds.errors import ConfigError
+from feeds.log import say
 
 RECORD_BYTES: Final = 16384
 CHECK_SECONDS: Final = 1.0
@@ -19,7 +19,7 @@ PROTOCOLS: Final = {"dot": ["dot"], "doh": ["h2", "http/1.1"], "web": ["http/1.1
 
 
 def report_unusable(error: ConfigError) -> None:
-    print(f"lookfirst: {error}; the previous certificate stays in use", file=sys.stderr, flush=True)
+    say(f"{error}; the previous certificate stays in use")
 
 
 class Certificate:

@@ -16,7 +16,7 @@ import pytest
 
 from tests import needs
 from tests.hierarchy.programs import free_port, is_free
-from tests.node import Node, wait_until
+from tests.node import LOOKFIRST, Node, wait_until
 from tests.resolver.rig import data, errors, rcode
 from tests.serve.steady import steady_queries
 
@@ -254,3 +254,19 @@ def test_an_index_deleted_while_in_use_is_rebuilt_with_no_gap(listed):
         wait_until((node.state_dir / "index" / "manifest.json").exists)
         wait_until(node.reload)
     assert list(outcomes) == ["NXDOMAIN"]
+
+
+def test_a_log_that_cannot_be_written_stops_neither_dns_nor_the_front(tmp_path):
+    if not os.path.exists("/dev/full"):
+        pytest.skip("needs /dev/full")
+    node = Node(tmp_path)
+    with open("/dev/full", "w") as full:
+        node.process = subprocess.Popen(
+            [*LOOKFIRST, "serve", "--config", node.config], stdout=full, stderr=full
+        )
+    try:
+        wait_until(lambda: tcp_listens(httpx.URL(node.web_url).port))
+        assert httpx.get(f"{node.web_url}/health", trust_env=False).json()["status"] == "ok"
+        assert errors(node.query("blocked.lookfirst.test"))
+    finally:
+        node.stop()
