@@ -38,7 +38,7 @@ class BoundedConnection(HttpToolsProtocol):
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)  # Trailers count too: the parser keeps them as it does headers.
         super().data_received(data)
         if self._head_bytes > MAX_HEAD_BYTES:
