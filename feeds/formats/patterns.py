@@ -16,6 +16,7 @@ _ADDRESS_START: Final = re.compile(r"\.?\d{1,3}[.%]\d{1,3}[.%]\d{1,3}[.%][\d%]*\
 
 # An outline keeps the characters that every match must contain, with _UNKNOWN for all the rest.
 _UNKNOWN: Final = "%"
+_NOT_ASCII: Final = re.compile(r"[^\x00-\x7f]")
 _URL_ONLY: Final = frozenset("/:#&= ")
 _TOKEN: Final = re.compile(
     r"\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]|\(\?[^:)>]*[:>]?|\{\d+(?:,\d*)?\}|.", re.S
@@ -34,11 +35,19 @@ def re2_options() -> Any:
     return options
 
 
+def for_re2(pattern: str) -> bytes:
+    """Names are ASCII, so every other character becomes one that no name has.
+
+    Left alone, RE2 would take each of its bytes for a character, and its filter would refuse them.
+    """
+    return _NOT_ASCII.sub("\x7f", pattern).encode()
+
+
 def compile_pattern(pattern: str) -> Any:
     import re2
 
     try:
-        compiled = re2.compile(pattern.encode(errors="replace"), re2_options())
+        compiled = re2.compile(for_re2(pattern), re2_options())
     except re2.error:
         raise Skip(_UNUSABLE) from None
     if compiled.programsize > MAX_PROGRAM_SIZE:
@@ -65,6 +74,8 @@ def pattern_rule(pattern: str, line: str) -> Rule:
     outline = _outline((r"\." if start else "") + rest)
     if not _URL_ONLY.isdisjoint(outline):
         raise Skip("a pattern for URLs, which no name can match")
+    if not outline.isascii():
+        raise Skip("a pattern with letters outside ASCII: write the name's xn-- form")
     if _ADDRESS_START.fullmatch(outline):
         return "", Form(ADDRESS, text=line, pattern=pattern)
     domain = re.search(r"(?:\.[a-z0-9_-]{1,63}){2,}(?=\$$)", outline[-250:])

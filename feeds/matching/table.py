@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from feeds import categories
-from feeds.formats.patterns import compile_pattern, re2_options
+from feeds.formats.patterns import compile_pattern, for_re2, re2_options
 from feeds.formats.rules import ADDRESS, ALLOW, BLOCK, SUBTREE, Form
 from feeds.index.keys import rule_key
 from feeds.matching.precedence import Listed, Origin
@@ -51,7 +51,7 @@ def _compile_sets(rules: Sequence[Listed]) -> list[tuple[Search, Sequence[Listed
     patterns, options = re2.Filter(), re2_options()
     try:
         for rule in rules:
-            patterns.Add(rule.form.pattern.encode(errors="replace"), options)
+            patterns.Add(for_re2(rule.form.pattern), options)
         patterns.Compile()
     except re2.error:
         # Too many literals for one filter. Halve it, down to a lone pattern, which needs none.

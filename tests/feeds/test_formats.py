@@ -49,6 +49,8 @@ APEX, CHILD = "ads.example", "cdn.ads.example"
         (r"/^CDN\.|^x$/$important", [CHILD]),
         (r"(^|\.)ads\.example$", [APEX, CHILD]),
         (r"^ads\.example$", [APEX]),
+        (r"/^aä?ds\./", [APEX]),
+        (r"/^[äa]ds\.|bücher/", [APEX]),
         (r"^[[:alpha:]]{3}\.ads\.", [CHILD]),
         ("local=/ads.example/", [APEX, CHILD]),
         ("server=/other.example/ads.example/", [APEX, CHILD]),
@@ -65,12 +67,13 @@ APEX, CHILD = "ads.example", "cdn.ads.example"
         ("id,Domain,source\n1,ads.example,roads.example", [APEX, CHILD]),
     ],
 )
-def test_each_format_blocks_what_it_names_and_no_more(lists, line, blocked):
+def test_each_format_blocks_what_it_names_and_no_more(lists, capfd, line, blocked):
     lists.add(line)
     rules = lists.filter()
     candidates = [APEX, CHILD, "roads.example", "example", "x\x03ads.example"]
     assert [name for name in candidates if blocks(rules, name)] == blocked
     assert lists.status()["skipped"] == 0
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(
@@ -92,6 +95,7 @@ def test_each_format_blocks_what_it_names_and_no_more(lists, line, blocked):
         ('ads.example$$script[src="a"]', "part of a page"),
         (r"/^https:\/\/ads\./", "URLs"),
         (r"/(ads)\1/", "backtracking"),
+        ("/bücher/", "xn-- form"),
         (r"^ads\.;invert", "Pi-hole option"),
         ("/.*/", "every name"),
         ("*", "every name"),
