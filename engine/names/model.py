@@ -1,11 +1,13 @@
 """Two linear classifiers on hashed features. Being sums, they can say which parts of a name counted."""
 
 import struct
+import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from operator import itemgetter
+from pathlib import Path
 from typing import cast
 
 from engine.findings import Finding
@@ -44,16 +46,18 @@ class Classifier:
         return sum(self.contributions(slots)) - self._threshold
 
 
+def _unpacked(path: Path) -> bytes:
+    return zlib.decompress(path.read_bytes())
+
+
 @cache
 def _classifiers() -> tuple[Classifier, Classifier]:
-    return Classifier.from_bytes(PHISHING_FILE.read_bytes()), Classifier.from_bytes(
-        GENERATED_FILE.read_bytes()
-    )
+    return Classifier.from_bytes(_unpacked(PHISHING_FILE)), Classifier.from_bytes(_unpacked(GENERATED_FILE))
 
 
 @cache
 def _judge() -> Judge:
-    return Judge(JUDGE_FILE.read_bytes())
+    return Judge(_unpacked(JUDGE_FILE))
 
 
 def _looks_generated(seen: Features, screen: Classifier) -> bool:

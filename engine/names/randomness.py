@@ -15,9 +15,10 @@ from engine.names.features import GRAM_SIZES, Features
 
 # Letters, any digit, any other character, and the label's edge.
 SYMBOLS = 29
-INPUTS = 22
+INPUTS = 25
 HIDDEN = 16
-UNITS_PER_NAT = 16
+ORDER = 4
+UNITS_PER_NAT = 4
 
 _CODES = dict(zip(ascii_lowercase, range(26), strict=True)) | dict.fromkeys(digits, 26) | {"^": 28, "$": 28}
 _TO_CODES = bytes(_CODES.get(chr(byte), 27) for byte in range(256))
@@ -28,10 +29,11 @@ _WINDOW = 5
 _NETWORK = struct.Struct(f"<{HIDDEN * (INPUTS + 1) + HIDDEN + 1}f")
 
 
-def trigrams(text: str) -> list[int]:
-    """Where each character, given the two before it, is in the table of surprises."""
-    codes = f"^{text}".encode().translate(_TO_CODES)
-    return [(a * SYMBOLS + b) * SYMBOLS + c for a, b, c in zip(codes, codes[1:], codes[2:], strict=False)]
+def places(text: str) -> list[int]:
+    """Where each character, given the three before it, is in the table of surprises."""
+    place, size = 0, SYMBOLS**ORDER
+    codes = f"^^{text}".encode().translate(_TO_CODES)
+    return [place := (place * SYMBOLS + code) % size for code in codes][ORDER - 1 :]
 
 
 def measurements(seen: Features, contributions: Sequence[int], surprises: bytes) -> list[float]:
@@ -43,7 +45,7 @@ def measurements(seen: Features, contributions: Sequence[int], surprises: bytes)
         end = start + max(0, len(seen.text) - size + 1)
         by_size.append(contributions[start:end])
         start = end
-    surprise = [surprises[index] for index in trigrams(seen.text)]
+    surprise = [surprises[place] for place in places(seen.text)]
     stretches = [sum(surprise[at : at + _WINDOW]) for at in range(max(1, len(surprise) - _WINDOW + 1))]
     vowels, numbers = _VOWEL_RUNS.findall(label), _DIGIT_RUNS.findall(label)
     return [
@@ -53,6 +55,7 @@ def measurements(seen: Features, contributions: Sequence[int], surprises: bytes)
         sum(contributions[start:]),
         sum(contributions) / length,
         log(length),
+        length,
         sum(surprise),
         sum(surprise) / len(surprise),
         min(stretches),
@@ -61,7 +64,9 @@ def measurements(seen: Features, contributions: Sequence[int], surprises: bytes)
         len(set(label)) / length,
         len(vowels) / length,
         sum(map(len, vowels)) / length,
+        length - 2 * len(vowels),
         len(numbers),
+        label[-1:].isdigit(),
         sum(map(len, numbers)) / length,
         "-" in label,
         max(label, default="a") <= "f",

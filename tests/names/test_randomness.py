@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.names.features import features
-from engine.names.randomness import INPUTS, SYMBOLS, measurements
+from engine.names.randomness import INPUTS, ORDER, SYMBOLS, measurements, places
 from engine.names.reading import read_name
 from engine.names.score import name_findings
 
@@ -17,7 +17,12 @@ def looks_generated(host):
 @given(st.text(string.ascii_lowercase + string.digits + "-_", min_size=1, max_size=63))
 def test_every_label_gives_the_network_all_its_inputs(label):
     seen = features(read_name(f"{label}.com"), None)
-    assert len(measurements(seen, [0] * len(seen.slots), bytes(SYMBOLS**3))) == INPUTS
+    assert len(measurements(seen, [0] * len(seen.slots), bytes(SYMBOLS**ORDER))) == INPUTS
+
+
+def test_a_character_is_placed_by_the_three_before_it():
+    first, second = places("^abcde$"), places("^zbcde$")
+    assert [a == b for a, b in zip(first, second, strict=True)] == [False] * 4 + [True] * 2
 
 
 def test_long_pronounceable_nonsense_looks_generated():

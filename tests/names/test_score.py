@@ -193,7 +193,7 @@ def test_popularity_is_for_the_exact_host():
     assert is_popular("www.wikipedia.org")
     assert not is_popular("x7.wikipedia.org")
     assert is_popular("wordpress.com")
-    assert score("qzkxvjwpfhqgtzbx.wordpress.com") >= CAUTION
+    assert score("paypal-login.wordpress.com") >= CAUTION
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import random
 import re
+import zlib
 from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,9 +19,10 @@ from training.names import corpus, generators
 from training.names.fit import calibrated, fit, tabulate
 from training.names.network import train_judge
 
-# Each classifier's share of false alarms, set on long-tail sites that it was not fitted to.
+# Each classifier's share of false alarms, set on long-tail sites that it was not fitted to. With the
+# rules' they come to 0.45%, which leaves room for sampling error under the limit of 0.5%.
 _PHISHING_FALSE_ALARMS = 0.0010
-_GENERATED_FALSE_ALARMS = 0.0025
+_GENERATED_FALSE_ALARMS = 0.0029
 # The share of those sites that the linear model passes on to the network.
 _SECOND_OPINIONS = 0.08
 _MIN_OWNERS_OF_A_WORD = 2
@@ -88,13 +90,19 @@ def main() -> None:
     phishing = [*benign, (examples["validin"], True, 0.5), (examples["polkadot"], True, 1.5)]
     generated = [*benign, (examples["generated"], True, 0.7)]
     screen = calibrated(fit(generated, rate=0.1), held_out, _SECOND_OPINIONS)
+    real_texts = [
+        text for source in ("popular", "tail", "blogs", "owners") for text in examples[source].texts
+    ]
+    judge = train_judge(
+        generated, screen, held_out, _GENERATED_FALSE_ALARMS, screen_rate=0.1, real_texts=real_texts
+    )
     for path, data in (
         (PHISHING_FILE, calibrated(fit(phishing, rate=0.07), held_out, _PHISHING_FALSE_ALARMS).to_bytes()),
         (GENERATED_FILE, screen.to_bytes()),
-        (JUDGE_FILE, train_judge(generated, screen, held_out, _GENERATED_FALSE_ALARMS, screen_rate=0.1)),
+        (JUDGE_FILE, judge),
     ):
-        path.write_bytes(data)
-        print(f"{path.name}: {len(data):,} bytes")
+        packed = path.write_bytes(zlib.compress(data, 9))
+        print(f"{path.name}: {len(data):,} bytes, {packed:,} packed")
 
 
 if __name__ == "__main__":

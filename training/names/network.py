@@ -1,4 +1,4 @@
-"""Fits the second opinion on generated names: a table of letter trigrams, and one hidden layer by Adam."""
+"""Fits the second opinion on generated names: a table of letter 4-grams, and one hidden layer by Adam."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,26 +9,35 @@ from numpy.typing import NDArray
 
 from engine.names.features import Features
 from engine.names.model import Classifier
-from engine.names.randomness import HIDDEN, SYMBOLS, UNITS_PER_NAT, Judge, measurements, pack, trigrams
+from engine.names.randomness import HIDDEN, ORDER, SYMBOLS, UNITS_PER_NAT, Judge, measurements, pack, places
 from training.names.fit import Examples, calibrated, fit
 
 _BATCH = 256
 _STEPS = 20_000
 _RATE = 0.01
-_SMOOTHING = 10
+_DISCOUNT = 0.85
 _FOLDS = 4
 # Most generated names are easy; the network's few units should go to the benign names that resemble them.
 _GENERATED_IMPORTANCE = 0.2
 
 
 def surprise_table(texts: Iterable[str]) -> bytes:
-    """-log P(character | the two before), leaning on shorter contexts where the counts are small."""
-    indexes = np.fromiter((index for text in texts for index in trigrams(text)), np.int32)
-    counts = np.bincount(indexes, minlength=SYMBOLS**3).reshape((SYMBOLS,) * 3)
+    """-log P(character | the three before), by interpolated Kneser-Ney smoothing."""
+    seen = np.fromiter((place for text in set(texts) for place in places(text)), np.int32)
+    levels = [np.bincount(seen, minlength=SYMBOLS**ORDER).reshape((SYMBOLS,) * ORDER)]
+    while levels[-1].ndim > 1:
+        # A shorter run counts once for each character that it has followed.
+        levels.append((levels[-1] > 0).sum(0))
     chance = np.full(SYMBOLS, 1 / SYMBOLS)
-    for seen in (counts.sum((0, 1)), counts.sum(0), counts):
-        chance = (seen + _SMOOTHING * chance) / (seen.sum(-1, keepdims=True) + _SMOOTHING)
+    for counts in reversed(levels):
+        total = counts.sum(-1, keepdims=True)
+        kept = np.maximum(counts - _DISCOUNT, 0) / np.maximum(total, 1)
+        chance = kept + (1 - kept.sum(-1, keepdims=True)) * chance
     return bytes((-np.log(chance) * UNITS_PER_NAT).round().clip(0, 255).astype(np.uint8))
+
+
+def _is_kept(text: str) -> bool:
+    return crc32(text.encode()) % _FOLDS == 0
 
 
 def fit_network(inputs: NDArray[Any], labels: NDArray[Any], importance: NDArray[Any]) -> NDArray[Any]:
@@ -62,18 +71,22 @@ def train_judge(
     false_alarms: float,
     *,
     screen_rate: float,
+    real_texts: list[str],
 ) -> bytes:
-    """The judge for `screen`, which was fitted to these groups of (examples, label, importance)."""
+    """The judge for `screen`, which was fitted to these groups of (examples, label, importance).
+
+    Spelling is learnt from `real_texts` alone, since made-up benign names would blur it.
+    """
     # The screen is too sure of names that it was fitted to, so the network learns from a stand-in's
     # opinion of names that were kept from it.
     shown, kept = [], []
     for examples, label, importance in groups:
-        keep = np.array([crc32(text.encode()) % _FOLDS == 0 for text in examples.texts])
+        keep = np.array([_is_kept(text) for text in examples.texts])
         shown.append((examples.where(~keep), label, importance))
         kept.append((examples.where(keep), label, _GENERATED_IMPORTANCE if label else importance))
     passed_on = [row for row in held_out if screen.margin(row.slots) > 0]
     stand_in = calibrated(fit(shown, rate=screen_rate), held_out, len(passed_on) / len(held_out))
-    surprises = surprise_table(text for examples, label, _ in shown if not label for text in examples.texts)
+    surprises = surprise_table(text for text in real_texts if not _is_kept(text))
 
     table = np.array(
         [
@@ -84,6 +97,7 @@ def train_judge(
         ]
     )
     network = fit_network(table[:, :-2], table[:, -2], table[:, -1])
+    surprises = surprise_table(real_texts)
     judge = Judge(pack(network.tolist(), surprises))
     scores = sorted((judge.margin(row, screen.contributions(row.slots)) for row in passed_on), reverse=True)
     network[-1] -= scores[int(false_alarms * len(held_out))]
