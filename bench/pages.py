@@ -24,16 +24,28 @@ EXTRACTORS: dict[str, Callable[[LabelledPage], str]] = {
 }
 
 
-def code_blocks(page: LabelledPage) -> list[list[str]]:
-    """The lines of each `<pre>` that the reference text holds too, read without any of our own code."""
-    reference = "".join(page.main_content.split())
-    document = turbohtml.parse(page.html)
+def listings(html: str) -> list[list[str]]:
+    """The lines of each `<pre>`, read without any of our own code."""
+    document = turbohtml.parse(html)
     for line_break in document.select("pre br"):
         line_break.replace_with(turbohtml.Text("\n"))
     for line in document.select("pre div, pre span.line"):
         line.append(turbohtml.Text("\n"))
-    listings = [pre.text for pre in document.select("pre")]
-    return [_lines(text) for text in listings if text.strip() and "".join(text.split()) in reference]
+    return [_lines(pre.text) for pre in document.select("pre") if pre.text.strip()]
+
+
+def code_blocks(page: LabelledPage) -> list[list[str]]:
+    """The listings that the reference text holds too."""
+    reference = "".join(page.main_content.split())
+    return [block for block in listings(page.html) if "".join("".join(block).split()) in reference]
+
+
+def intact_blocks(blocks: list[list[str]], text: str) -> list[bool]:
+    readings = _lines(text), _lines(_QUOTE_MARKS.sub("", text))
+    return [
+        any(is_intact(form, lines) for form in (block, without_line_numbers(block)) for lines in readings)
+        for block in blocks
+    ]
 
 
 def without_line_numbers(block: list[str]) -> list[str]:
@@ -81,14 +93,11 @@ def main() -> None:
     for name, texts in outputs.items():
         scores: dict[str, list[float]] = {"all": [], "article": [], "documentation": [], "other": []}
         intact = []
-        for page, text, listings in zip(pages, texts, blocks, strict=True):
+        for page, text, code in zip(pages, texts, blocks, strict=True):
             score = word_f1(_LINK_TARGET.sub("]", text), page.main_content)
             scores["all"].append(score)
             scores.get(page.type, scores["other"]).append(score)
-            readings = _lines(text), _lines(_QUOTE_MARKS.sub("", text))
-            for block in listings:
-                forms = block, without_line_numbers(block)
-                intact.append(any(is_intact(form, lines) for form in forms for lines in readings))
+            intact += intact_blocks(code, text)
         means = " | ".join(f"{statistics.mean(values):.3f}" for values in scores.values())
         cpu = 1000 * seconds[name] / len(pages)
         print(f"| {name} | {means} | {statistics.mean(intact):.1%} | {cpu:.1f} |")
