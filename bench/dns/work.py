@@ -88,7 +88,10 @@ def mix(world, server, number, *, per_second=0):
         if client == 1:
             names = ["".join(generator.choice((c, c.upper())) for c in name) for name in names]
         types = generator.choices(["A", "AAAA", "TYPE65", "TXT"], [55, 30, 13, 2], k=len(names))
-        queries = world.queries(f"mix{client}", map(" ".join, zip(names, types, strict=True)))
+        lines = list(map(" ".join, zip(names, types, strict=True)))
+        # Otherwise the first server to take its turn would wait while the upstream fills its cache for the rest.
+        world.warm_upstream({line.lower() for line in lines if ".plain.example " in line.lower()})
+        queries = world.queries(f"mix{client}", lines)
         pace = ["-v", "-Q", per_second // len(kinds)] if per_second else []
         runs.append((queries, ["-n", 1, "-c", 4, "-q", 40, *pace, *options]))
     started = [load.start_dnsperf(server.port, queries, *options) for queries, options in runs]

@@ -31,6 +31,9 @@ class World:
         path.write_text("".join(f"{line}\n" for line in lines))
         return path
 
+    def warm_upstream(self, lines):
+        load.dnsperf(self.internet.upstream.port, self.queries("warm", lines), "-D", "-n", 1)
+
 
 def cached_names():
     return [f"host{number}.plain.example" for number in range(CACHED_NAMES)]
@@ -66,5 +69,5 @@ def world(folder, python):
     with Hierarchy(folder / "zones", zones) as hierarchy, hierarchy.unbound(options=options) as upstream:
         made = World(folder, Internet(hierarchy, upstream), listed, python)
         names = cached_names() + miss_names("plain") + miss_names("p256")
-        load.dnsperf(upstream.port, made.queries("warm", (f"{name} A" for name in names)), "-D", "-n", 1)
+        made.warm_upstream(f"{name} A" for name in names)
         yield made
