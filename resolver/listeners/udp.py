@@ -43,6 +43,7 @@ class UdpListener:
         self._listener.close()
 
     def _read(self) -> None:
+        self._flush()  # Replies that are ready do not wait behind new queries.
         service = self._service
         proxied = service.rules.access.proxy_protocol
         for _ in range(BATCHES_A_TURN):
@@ -79,6 +80,7 @@ class UdpListener:
             self._flush()
 
     def _flush(self) -> None:
-        replies, self._resolved = self._resolved, []
-        if self._listener.fileno() >= 0:
-            self._datagrams.send(replies)
+        if self._resolved:
+            replies, self._resolved = self._resolved, []
+            if self._listener.fileno() >= 0:
+                self._datagrams.send(replies)
