@@ -5,7 +5,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import cast
@@ -41,9 +41,10 @@ class Classifier:
     def contributions(self, slots: list[int]) -> tuple[int, ...]:
         return cast(tuple[int, ...], itemgetter(*slots)(self._weights))
 
-    def margin(self, slots: list[int]) -> int:
-        """Above zero, the name is flagged."""
-        return sum(self.contributions(slots)) - self._threshold
+    def evidence(self, slots: list[int]) -> tuple[int, ...]:
+        """The contributions if the name is flagged, and otherwise nothing."""
+        contributions = self.contributions(slots)
+        return contributions if sum(contributions) > self._threshold else ()
 
 
 def _unpacked(path: Path) -> bytes:
@@ -62,7 +63,8 @@ def _judge() -> Judge:
 
 def _looks_generated(seen: Features, screen: Classifier) -> bool:
     """The linear model clears most names, and only the rest pay for the network."""
-    return screen.margin(seen.slots) > 0 and _judge().margin(seen, screen.contributions(seen.slots)) > 0
+    evidence = screen.evidence(seen.slots)
+    return bool(evidence) and _judge().margin(seen, evidence) > 0
 
 
 def model_findings(name: Name, brand: Finding | None, *, by_hand: bool) -> Iterator[Finding]:
@@ -72,8 +74,8 @@ def model_findings(name: Name, brand: Finding | None, *, by_hand: bool) -> Itera
     # The classifier knows nothing of other alphabets, or of words with their accents taken off.
     if by_hand and name.shown[-1].isascii() and _looks_generated(seen, generated):
         yield Finding("generated_name", 30, f"{name.shown[-1]!r} looks machine-generated, not made of words")
-    elif phishing.margin(seen.slots) > 0:
-        causes = _causes(name, seen, phishing.contributions(seen.slots))
+    elif evidence := phishing.evidence(seen.slots):
+        causes = _causes(name, seen, evidence)
         yield Finding("phishing_pattern", 25, f"resembles known phishing names in {causes}")
 
 
@@ -95,17 +97,23 @@ def _causes(name: Name, seen: Features, contributions: tuple[int, ...]) -> str:
     )
 
 
+@lru_cache(maxsize=128)
+def _gram_middles(length: int) -> list[int]:
+    return [(gram.start + gram.stop) // 2 for gram in gram_slices(length)]
+
+
 def _strongest_stretch(text: str, contributions: tuple[int, ...]) -> str:
     """The run of characters whose n-grams add most, widened to the whole words that it touches."""
     from_offset = [0] * len(text)
-    for gram, weight in zip(gram_slices(len(text)), contributions, strict=False):
-        from_offset[(gram.start + gram.stop) // 2] += weight
+    for middle, weight in zip(_gram_middles(len(text)), contributions, strict=False):
+        from_offset[middle] += weight
     best, total, start = (0, 0, len(text)), 0, 0
     for offset, weight in enumerate(from_offset):
         if total <= 0:
             total, start = 0, offset
         total += weight
-        best = max(best, (total, start, offset + 1))
+        if total >= best[0]:
+            best = total, start, offset + 1
     _, start, end = best
     words = text[:start].rpartition("-")[2] + text[start:end] + text[end:].partition("-")[0]
     return words.strip("^$-")

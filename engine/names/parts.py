@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from tldextract import TLDExtract
+    from tldextract import ExtractResult, TLDExtract
 
 Namer = Literal["registrant", "cloud customer", "provider", "local network"]
 
@@ -58,13 +58,21 @@ def _extractor() -> "TLDExtract":
     )
 
 
+@lru_cache(maxsize=256)
+def _extract_international(masked_host: str) -> "ExtractResult":
+    """tldextract validates each Punycode label that it meets, which takes longer than all the scoring."""
+    return _extractor().extract_str(masked_host)
+
+
 def split(host: str) -> NameParts:
     """Split a lower-case host. Under an unknown top-level domain, the last label is the suffix."""
     host = host.rstrip(".")
     if ":" in host or host.rpartition(".")[2].isdigit():
         return NameParts((), "", host, False, False)
-    # tldextract validates each Punycode label that it meets, which takes longer than all the scoring.
-    found = _extractor().extract_str(_FIRST_PUNYCODE.sub("a", host) if "xn--" in host else host)
+    if "xn--" in host:
+        found = _extract_international(_FIRST_PUNYCODE.sub("a", host))
+    else:
+        found = _extractor().extract_str(host)
     suffix = ".".join(host.split(".")[-1 - found.suffix.count(".") :])
     *subdomains, label = host[: -len(suffix) - 1].split(".")
     shared = (

@@ -45,7 +45,7 @@ def tabulate(rows: Iterable[Features]) -> Examples:
 def calibrated(weights: bytes, benign: list[Features], share: float) -> Classifier:
     """The classifier with these weights that flags this share of the benign names."""
     unshifted = Classifier(0, weights)
-    scores = sorted((unshifted.margin(row.slots) for row in benign), reverse=True)
+    scores = sorted((sum(unshifted.contributions(row.slots)) for row in benign), reverse=True)
     return Classifier(scores[int(share * len(scores))], weights)
 
 

@@ -84,7 +84,7 @@ def train_judge(
         keep = np.array([_is_kept(text) for text in examples.texts])
         shown.append((examples.where(~keep), label, importance))
         kept.append((examples.where(keep), label, _GENERATED_IMPORTANCE if label else importance))
-    passed_on = [row for row in held_out if screen.margin(row.slots) > 0]
+    passed_on = [row for row in held_out if screen.evidence(row.slots)]
     stand_in = calibrated(fit(shown, rate=screen_rate), held_out, len(passed_on) / len(held_out))
     surprises = surprise_table(text for text in real_texts if not _is_kept(text))
 
@@ -93,7 +93,7 @@ def train_judge(
             [*measurements(row, stand_in.contributions(row.slots), surprises), label, importance]
             for examples, label, importance in kept
             for row in examples.rows()
-            if stand_in.margin(row.slots) > 0
+            if stand_in.evidence(row.slots)
         ]
     )
     network = fit_network(table[:, :-2], table[:, -2], table[:, -1])
