@@ -21,9 +21,8 @@ def sample(folder: Path) -> list[LabelledPage]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, help="one for each manual")
-    print(
-        f"| Manual | Pages | Code blocks | {' | '.join(EXTRACTORS)} |\n|---|---|---|{'---|' * len(EXTRACTORS)}"
-    )
+    columns = ["Manual", "Pages", "Code blocks", *EXTRACTORS]
+    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     shares = []
     for folder in parser.parse_args().folders:
         pages = [(page, listings(page.html)) for page in sample(folder)]
