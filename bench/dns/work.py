@@ -89,7 +89,7 @@ def mix(world, server, number, *, per_second=0):
             names = ["".join(generator.choice((c, c.upper())) for c in name) for name in names]
         types = generator.choices(["A", "AAAA", "TYPE65", "TXT"], [55, 30, 13, 2], k=len(names))
         lines = list(map(" ".join, zip(names, types, strict=True)))
-        # Otherwise the first server to take its turn would wait while the upstream fills its cache for the rest.
+        # Otherwise the first server would wait while the upstream fills its cache for the others.
         world.warm_upstream({line.lower() for line in lines if ".plain.example " in line.lower()})
         queries = world.queries(f"mix{client}", lines)
         pace = ["-v", "-Q", per_second // len(kinds)] if per_second else []
