@@ -27,6 +27,7 @@ from feeds.formats.tables import SEPARATORS, Heading, entries_of_row, read_headi
 
 MAX_LINE_LENGTH: Final = 128 * 1024
 
+_LEADING_MARKS: Final = re.compile(r"^[\s\ufeff]+")
 _BARE_NAME: Final = re.compile(r"[\w-][\w.-]*[^\W\d]")
 _COMMENT: Final = re.compile(r"\s(?:[#!;]|//)|(?<=[\w^.])#(?![#@?$%])(?=[^/]*$)")
 
@@ -41,8 +42,10 @@ class LineParser:
         self._started = False
 
     def parse(self, line: str) -> list[Rule]:
+        line = line.strip()
         # Lists joined end to end have a byte order mark in the middle.
-        line = line.strip().lstrip("\ufeff")
+        if line.startswith("\ufeff"):
+            line = _LEADING_MARKS.sub("", line)
         if len(line) > MAX_LINE_LENGTH:
             raise Skip(f"longer than {MAX_LINE_LENGTH:,} characters")
         if self._zone.in_soa and self._zone.continues_soa(line):

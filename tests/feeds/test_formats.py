@@ -16,6 +16,7 @@ APEX, CHILD = "ads.example", "cdn.ads.example"
         ("  ADS.Example.\t", [APEX, CHILD]),
         ("ads.example # seen on the TV", [APEX, CHILD]),
         ("ads.example#tv", [APEX, CHILD]),
+        ("ads.example\n\ufeff # a second list, joined on\n\ufeff\t\ufeff ; its note", [APEX, CHILD]),
         ("ads.example ; SBL123", [APEX, CHILD]),
         ('"ads.example",', [APEX, CHILD]),
         ("ads.example, other.example", [APEX, CHILD]),
