@@ -6,7 +6,10 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["engine", "lookfirst.commands.hook"]):
+# Atheris never frees the result of a comparison, and the scorer's are arrays.
+with atheris.instrument_imports(
+    include=["engine", "lookfirst.commands.hook"], exclude=["engine.web.html.scorer"]
+):
     import engine.web.html.page  # noqa: F401
     from engine.web import searxng
     from engine.web.convert import convert
