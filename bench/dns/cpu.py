@@ -65,6 +65,8 @@ def measure(world, rows):
         running = {name: stack.enter_context(_start(world, name)) for name in COLUMNS if name in needed}
         for server in running.values():
             work.warm(world, server)
+        if "dnsdist" in running:
+            work.warm_streams(world, running["dnsdist"])
         print(
             f"| CPU an answer, us | {' | '.join(COLUMNS)} | Speed | Target |\n|{'---|' * (len(COLUMNS) + 3)}"
         )

@@ -27,6 +27,12 @@ def warm(world, server):
     return _expect(load.dnsperf(server.port, _a_queries(world, "warm", names), "-n", 1, "-q", 20), "NOERROR")
 
 
+def warm_streams(world, server):
+    """dnsdist caches answers over TCP apart from those over UDP, and stalls on many such misses at once."""
+    queries = _a_queries(world, "warm", cached_names())
+    return _expect(load.dnsperf(server.port, queries, "-m", "tcp", "-n", 1, "-q", 1), "NOERROR")
+
+
 def _cached(world, port, *options):
     queries = _a_queries(world, "cached", cached_names())
     return _expect(load.dnsperf(port, queries, "-l", SECONDS, *options), "NOERROR")
