@@ -23,7 +23,10 @@ QUERY_PATH = """
     resolver/listeners/udp.py resolver/listeners/udp_sockets.py resolver/listeners/session.py
     resolver/listeners/tcp.py resolver/listeners/doh/[a-z]*.py resolver/upstreams/https.py
     resolver/http2/[a-z]*.py resolver/upstreams/attempt.py resolver/upstreams/inquiry.py
+    resolver/upstreams/upstream.py resolver/upstreams/pool.py
     resolver/lookup/reply.py resolver/lookup/work.py
+    resolver/lookup/forwarder.py resolver/lookup/resolver.py
+    resolver/dnssec/chain.py resolver/dnssec/signatures.py resolver/dnssec/validator.py
     feeds/filter.py feeds/matching/matcher.py feeds/index/segment.py
 """
 CHOICE = os.environ.get("LOOKFIRST_COMPILE")

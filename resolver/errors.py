@@ -19,3 +19,7 @@ class Bogus(ResolveError):
 class BudgetSpent(ResolveError):
     def __init__(self, what: str) -> None:
         super().__init__(EDE_OTHER, f"the query needed too many {what}")
+
+
+class BrokenChain(Bogus):
+    """The fault lies in the keys above the data, so fetching the data again cannot mend it."""

@@ -13,11 +13,11 @@ from resolver.dnssec.denial import TooManyIterations, pause_is_due, prove_no_ds,
 from resolver.dnssec.keys import ZONE_KEY, KeyRing, key_ring, read_keys, strongest_ds, usable_ds
 from resolver.dnssec.signatures import Verifier
 from resolver.dnssec.trust import EXEMPT, UNANCHORED, Trust
-from resolver.errors import Bogus, BudgetSpent, ResolveError
+from resolver.errors import Bogus, BrokenChain, BudgetSpent, ResolveError
 from resolver.lookup.expiring import ExpiringCache
 from resolver.lookup.flights import Flights
 from resolver.lookup.reply import Reply, way_down
-from resolver.lookup.source import BrokenChain, Source, fetch_valid
+from resolver.lookup.source import Source, fetch_valid
 from resolver.lookup.work import Work
 from resolver.wire.codes import (
     DNSKEY,

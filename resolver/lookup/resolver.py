@@ -21,7 +21,7 @@ from resolver.wire.message import RRset
 from resolver.wire.names import is_within
 
 # RFC 5011 2.3 asks for a look at the root's keys no more than hourly, and at least twice in their TTL.
-ANCHOR_CHECK_SECONDS: Final = 6 * 3600.0
+ANCHOR_CHECK_SECONDS = 6 * 3600.0
 UNDATED_TTL: Final = 30
 
 

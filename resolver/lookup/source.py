@@ -3,17 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Final, Protocol, TypeVar
 
-from resolver.errors import Bogus, BudgetSpent, ResolveError
+from resolver.errors import Bogus, BrokenChain, BudgetSpent, ResolveError
 from resolver.lookup.reply import Reply
 from resolver.lookup.work import Work
 
 T = TypeVar("T")
 
 MAX_SECOND_OPINIONS: Final = 4
-
-
-class BrokenChain(Bogus):
-    """The fault lies in the keys above the data, so fetching the data again cannot mend it."""
 
 
 class Source(Protocol):
