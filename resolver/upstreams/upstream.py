@@ -9,12 +9,12 @@ from resolver.upstreams.channel import Channel
 from resolver.upstreams.dial import Bootstrap, Dialer
 from resolver.upstreams.trust import Trust
 
-MIN_PATIENCE_SECONDS: Final = 0.8
+MIN_PATIENCE_SECONDS = 0.8
 MAX_PATIENCE_SECONDS: Final = 2.0
 # Any upstream is slow for some names. This many slow replies in a row mean that it is slow for all.
-SLOW_SECONDS: Final = 0.5
+SLOW_SECONDS = 0.5
 SLOW_REPLIES: Final = 3
-FIRST_PROBE_SECONDS: Final = 1.0
+FIRST_PROBE_SECONDS = 1.0
 MAX_PROBE_SECONDS: Final = 30.0
 
 

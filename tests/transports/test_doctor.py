@@ -1,6 +1,7 @@
 import json
 import socket
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -141,17 +142,17 @@ async def test_private_servers_names_are_kept_from_public_ones(
 ):
     """No pool sends anything here."""
     given = {}
-    build = UpstreamPool.__init__
 
-    def note(pool, servers, *args, bootstrap=(), **options):
+    def note(servers, *args, bootstrap=(), **options):
         given.setdefault(servers[0], set()).update(bootstrap)
-        build(pool, servers, *args, **options)
+        pool = UpstreamPool(servers, *args, **options)
+        return SimpleNamespace(ask=refuse, health=pool.health, close=pool.close)
 
     async def refuse(*_, **__):
         raise ResolveError(22, "not asked")
 
-    monkeypatch.setattr(UpstreamPool, "__init__", note)
-    monkeypatch.setattr(UpstreamPool, "ask", refuse)
+    monkeypatch.setattr("lookfirst.doctor.resolving.UpstreamPool", note)
+    monkeypatch.setattr("resolver.lookup.build.UpstreamPool", note)
     zone = f'[[forward]]\nzone = "corp.example.com"\nservers = {json.dumps(forward)}'
     (tmp_path / "a.toml").write_text(
         f'state_dir = "state"\nupstream.servers = {json.dumps(upstream)}\n{zone}'
