@@ -6,7 +6,7 @@ from pathlib import Path
 
 import atheris
 
-# Atheris never frees the result of a comparison, and the scorer's are arrays.
+# Atheris never frees the result of a comparison, and the scorer's are large arrays.
 with atheris.instrument_imports(
     include=["engine", "lookfirst.commands.hook"], exclude=["engine.web.html.scorer"]
 ):

@@ -203,6 +203,7 @@ def test_formulas_and_powers_keep_their_meaning():
         "<style>body {{background:#fff}} .x {{color:#FFF}}</style><p class=x>{}</p>",
         "<div popover>{}</div>",
         '<math hidden alttext="{}"></math>',
+        '<math =stray hidden alttext="{}"></math>',
         '<p class="d-none">{}</p>',
         '<p class="sr-only">{}</p>',
         '<p role="tabpanel" style="font-size:0">{}</p>',

@@ -62,4 +62,6 @@ def _write_formulas_as_tex(body: Element) -> None:
             whole = formula.closest(".katex, .mwe-math-element") or formula
             if whole.parent and not addresses_agent(tex):
                 # With the formula's attributes, it stays as concealed as the formula was.
-                whole.replace_with(Element("code", whole.attrs.copy(), [Text(tex)]))
+                # A stray "=" can start a parsed attribute's name, but not one that we set.
+                attributes = {name: value for name, value in whole.attrs.items() if "=" not in name}
+                whole.replace_with(Element("code", attributes, [Text(tex)]))
